@@ -1,0 +1,44 @@
+/** What kind of failure it is. The CLI maps each to one exit code. */
+export type Fault = "failure" | "usage" | "not-found" | "timeout" | "context" | "needs-person" | "refused";
+
+export interface ErrorExtras {
+  /** What to do next, as a sentence or an exact command. */
+  next?: string | undefined;
+  /** Facts for programs, such as the ids involved. */
+  details?: Record<string, unknown> | undefined;
+  cause?: unknown;
+}
+
+/** Every failure that Gatepost expects. `code` is stable; `message` names the cause. */
+export class GatepostError extends Error {
+  override readonly name = "GatepostError";
+  readonly fault: Fault;
+  readonly code: string;
+  readonly next: string | undefined;
+  readonly details: Record<string, unknown>;
+
+  constructor(fault: Fault, code: string, message: string, extras: ErrorExtras = {}) {
+    super(message, extras.cause === undefined ? undefined : { cause: extras.cause });
+    this.fault = fault;
+    this.code = code;
+    this.next = extras.next;
+    this.details = extras.details ?? {};
+  }
+}
+
+export function usageError(code: string, message: string, next?: string): GatepostError {
+  return new GatepostError("usage", code, message, { next });
+}
+
+export function notFound(code: string, message: string, next?: string): GatepostError {
+  return new GatepostError("not-found", code, message, { next });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or library error, such as `ENOENT`. */
+export function codeOf(error: unknown): unknown {
+  return typeof error === "object" && error !== null && "code" in error ? error.code : undefined;
+}
