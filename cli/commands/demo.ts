@@ -1,0 +1,66 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Command } from "commander";
+import { notFound } from "../../src/core/errors.js";
+import { installedServer, type RunningServer, runServer } from "../../src/server/process.js";
+import { AFTER_APPROVAL, AFTER_DENIAL, TOPIC, UNTIL_THE_GATE } from "../demo/script.js";
+import { Stage } from "../demo/stage.js";
+import type { CommonFlags } from "../flags.js";
+import { print, report } from "../output.js";
+import { ask, hasTerminal } from "../terminal.js";
+
+interface Flags extends CommonFlags {
+  nats?: boolean;
+  server?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .option("--nats", "run it on a temporary nats-server, from NATS_SERVER_BIN or PATH")
+    .option("--server <url>", "run it on this server, where its streams will remain")
+    .action(async (flags: Flags) => {
+      const folder = mkdtempSync(join(tmpdir(), "gatepost-demo-"));
+      let server: RunningServer | undefined;
+      try {
+        if (flags.nats && !flags.server) server = await runServer(requireServer(), join(folder, "nats"));
+        await perform(folder, flags.server ?? server?.url, flags);
+      } finally {
+        await server?.stop();
+        rmSync(folder, { recursive: true, force: true });
+      }
+    });
+}
+
+async function perform(folder: string, url: string | undefined, flags: Flags): Promise<void> {
+  const say = async (text: string): Promise<void> => (flags.json ? undefined : print(text));
+  const stage = new Stage(folder, say);
+  await say(
+    `Two scripted agents, ada and bo, work in a temporary project on ${url ? "NATS" : "the embedded store"}.`,
+  );
+  await say("No model is called: their words are fixed, and each command is a real amq process.");
+  const { public_key } = JSON.parse(stage.run(["keygen", "--out", "demo.key", "--no-passphrase", "--json"]));
+  stage.run(["init", "--agents", "ada,bo", "--approver", public_key, ...(url ? ["--server", url] : [])]);
+  await stage.play(UNTIL_THE_GATE);
+
+  let approved = true;
+  if (hasTerminal() && !flags.json) {
+    await say("\nIt is your turn. A demo key will sign your answer; in a real project, your own key does.");
+    await stage.show(["gate", "show", TOPIC]);
+    approved = await ask(({ confirm }, streams) => confirm({ message: "Approve this plan?" }, streams));
+    stage.run(["gate", approved ? "approve" : "deny", TOPIC, "--key", "demo.key"]);
+  } else {
+    await say("\nNobody is at a terminal, so a demo key answers for the person.");
+    await stage.show(["gate", "approve", TOPIC, "--key", "demo.key", "--body", "Ship it behind a flag."]);
+  }
+  await stage.play(approved ? AFTER_APPROVAL : AFTER_DENIAL);
+  const status = JSON.parse(stage.run(["spec", "status", TOPIC, "--json"]));
+  await report(flags, status, () => "\nTo use it in a project of your own: amq init --agents NAME,NAME");
+}
+
+function requireServer(): string {
+  const binary = installedServer();
+  if (binary) return binary;
+  const next = "Install nats-server 2.10 or later, and put it on PATH or in NATS_SERVER_BIN.";
+  throw notFound("NO_SERVER", "There is no nats-server here that is new enough.", next);
+}

@@ -1,0 +1,128 @@
+import type { Command } from "commander";
+import { listGates } from "../../src/bus/topics/catalogue.js";
+import { checkGate, showGate, waitForGate } from "../../src/bus/topics/gates.js";
+import { requestApproval } from "../../src/bus/topics/spec.js";
+import { safeLine } from "../../src/core/text.js";
+import type { GateVerdict } from "../../src/gate/state.js";
+import { addContentFlags, type ContentFlags, readBody, readContent } from "../content.js";
+import { asAgent, withBus } from "../context.js";
+import { exitWith } from "../exit.js";
+import { type CommonFlags, keyOption, meOption, timeoutOption } from "../flags.js";
+import { reportSent } from "../mail.js";
+import { report } from "../output.js";
+import { renderCheck, renderGate, renderGateLine } from "../render/gate.js";
+
+interface Flags extends CommonFlags, ContentFlags {
+  all?: boolean;
+  id?: string;
+  key?: string;
+  assign?: string;
+  approver?: string;
+  timeout?: number;
+}
+
+const REQUEST_ID = ["--id <id>", "this request, and no other"] as const;
+
+export function define(command: Command): void {
+  command
+    .command("list")
+    .description("List the gates that wait on a person, oldest first")
+    .option("--all", "settled and void ones too")
+    .action((flags: Flags) =>
+      withBus(flags, async (bus) => {
+        const gates = await listGates(bus, flags);
+        await report(flags, gates, () => gates.map(renderGateLine).join("\n") || "No open gates.");
+      }),
+    );
+
+  command
+    .command("show <topic>")
+    .description("Show a request with the plan and reviews that it covers")
+    .option(...REQUEST_ID)
+    .action((topic: string, flags: Flags) =>
+      withBus(flags, async (bus) => {
+        const gate = await showGate(bus, topic, flags);
+        await report(flags, gate, () => renderGate(gate));
+      }),
+    );
+
+  defineAnswer(
+    command,
+    "approve",
+    "approved",
+    "Show the plan, then sign its approval",
+    "your direction for the work",
+  ).option("--assign <handle>", "who carries it out, instead of main");
+  defineAnswer(
+    command,
+    "deny",
+    "denied",
+    "Sign a denial, which sends the plan back to draft",
+    "your reasons",
+  );
+  defineAnswer(command, "answer", "answered", "Sign an answer that approves nothing", "your answer");
+
+  const request = command
+    .command("request <topic>")
+    .description("Ask for approval of something, such as a merge");
+  addContentFlags(request.addOption(meOption()), { kind: false }).action((topic: string, flags: Flags) =>
+    asAgent(flags, async (bus, from) => {
+      await reportSent(
+        bus,
+        flags,
+        await requestApproval(bus, { ...(await readContent(bus, flags)), from, topic }),
+      );
+    }),
+  );
+
+  command
+    .command("wait <topic>")
+    .description("Wait for the answer: exit 0 if approved, 4 on time-out, 7 otherwise")
+    .addOption(timeoutOption("10m"))
+    .option(...REQUEST_ID)
+    .action((topic: string, flags: Flags) =>
+      withBus(flags, async (bus) => {
+        const result = await waitForGate(bus, topic, { id: flags.id, timeoutMs: flags.timeout });
+        if (!result.approved)
+          exitWith(result.state === "open" || result.state === "none" ? "timeout" : "refused");
+        await report(flags, result, () => renderCheck(result));
+      }),
+    );
+
+  command
+    .command("check <topic>")
+    .description("Exit 0 only if the current plan is approved")
+    .option("--approver <public-key>", "trust only this key")
+    .action((topic: string, flags: Flags) =>
+      withBus(flags, async (bus) => {
+        const result = await checkGate(bus, topic, flags);
+        if (!result.approved) exitWith("refused");
+        await report(flags, result, () => renderCheck(result));
+      }),
+    );
+}
+
+function defineAnswer(
+  group: Command,
+  name: string,
+  verdict: GateVerdict,
+  description: string,
+  body: string,
+): Command {
+  return group
+    .command(`${name} <topic>`)
+    .description(description)
+    .option("--body <text>", `${body}: the text, @FILE, or - for standard input`)
+    .option(...REQUEST_ID)
+    .addOption(keyOption())
+    .action((topic: string, flags: Flags) =>
+      withBus(flags, async (bus) => {
+        const comment = flags.body ? await readBody(bus, flags.body) : undefined;
+        const { showAndAnswer } = await import("../signing.js");
+        const answered = await showAndAnswer(bus, { ...flags, topic, verdict, comment });
+        await report(flags, answered, () =>
+          safeLine(`Signed "${answered.subject}" and told ${answered.to.join(", ")}.`),
+        );
+      }),
+    );
+}

@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
+import { checkId, findMessage } from "../../src/bus/mail/find.js";
+import type { Sent } from "../../src/bus/mail/post.js";
+import { reply } from "../../src/bus/mail/reply.js";
+import { familyOf, USER } from "../../src/core/names.js";
+import { addContentFlags, type ContentFlags, readBody, readContent } from "../content.js";
+import { asAgent } from "../context.js";
+import { type CommonFlags, meOption } from "../flags.js";
+import { reportSent } from "../mail.js";
+
+interface Flags extends CommonFlags, ContentFlags {
+  id: string;
+}
+
+export function define(command: Command): void {
+  command.addOption(meOption()).requiredOption("--id <id>", "the message to answer");
+  addContentFlags(command, { kind: true }).action((flags: Flags) =>
+    asAgent(flags, async (bus, from) => {
+      const signed = from === USER ? await signAtTerminal(bus, flags) : undefined;
+      const sent = signed ?? (await reply(bus, { ...(await readContent(bus, flags)), from, id: flags.id }));
+      await reportSent(bus, flags, sent);
+    }),
+  );
+}
+
+/** A person's reply to a gate is an answer, so at a terminal it is signed like one. */
+async function signAtTerminal(bus: Bus, flags: Flags): Promise<Sent | undefined> {
+  const found = await findMessage(bus, checkId(flags.id), USER);
+  const thread = found?.entry.payload.thread ?? "";
+  if (!found || familyOf(thread)?.family !== "gate" || !(await import("../terminal.js")).hasTerminal())
+    return undefined;
+  const { claimedVerdict } = await import("../../src/gate/acts.js");
+  const comment = flags.body === undefined ? undefined : await readBody(bus, flags.body);
+  const verdict = claimedVerdict(flags.subject ?? "") ?? claimedVerdict(comment?.slice(0, 100) ?? "");
+  const { id } = found.entry.payload;
+  const { showAndAnswer } = await import("../signing.js");
+  const answered = await showAndAnswer(bus, { topic: thread, id, verdict, comment });
+  return Object.assign(answered, {
+    in_reply_to: id,
+    original_box: found.delivery?.state === "read" ? "cur" : "new",
+  });
+}

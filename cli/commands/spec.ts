@@ -1,0 +1,10 @@
+import type { Command } from "commander";
+import { defineInterventions } from "../spec/interventions.js";
+import { defineSteps } from "../spec/steps.js";
+import { defineViews } from "../spec/views.js";
+
+export function define(command: Command): void {
+  defineSteps(command);
+  defineViews(command);
+  defineInterventions(command);
+}

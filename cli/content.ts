@@ -1,0 +1,75 @@
+import { existsSync, fstatSync } from "node:fs";
+import type { Command } from "commander";
+import type { Bus } from "../src/bus/bus.js";
+import type { Content } from "../src/bus/mail/input.js";
+import { isOnRoster } from "../src/control/state.js";
+import { GatepostError } from "../src/core/errors.js";
+import { decodeText, readLimited, readTextFile } from "../src/core/files.js";
+import { LIMITS } from "../src/core/limits.js";
+import { KINDS, PRIORITIES } from "../src/core/payload.js";
+import { repeated } from "./flags.js";
+import { note } from "./output.js";
+
+export interface ContentFlags {
+  body?: string;
+  subject?: string;
+  kind?: string;
+  priority?: string;
+  labels?: string[];
+  context?: string;
+  allowEmpty?: boolean;
+  idempotencyKey?: string;
+}
+
+/** The flags that make up a message. */
+export function addContentFlags(command: Command, options: { kind: boolean }): Command {
+  command
+    .option("--body <text>", "the text, @FILE for a file's, or - for standard input")
+    .option("--subject <text>", "one line that says what it is about");
+  if (options.kind) command.option("--kind <kind>", KINDS.join(", "));
+  return command
+    .option("--priority <priority>", PRIORITIES.join(", "))
+    .option("--labels <labels>", "separated by commas", repeated)
+    .option("--context <json>", "a JSON object, or @FILE")
+    .option("--allow-empty", "accept an empty body")
+    .option("--idempotency-key <key>", "makes a retry return the first message instead of sending another");
+}
+
+/** With no `--body`, reads standard input unless there is a `standard` body. */
+export async function readContent(bus: Bus, flags: ContentFlags, standard?: string): Promise<Content> {
+  const { subject, kind, priority, labels, allowEmpty, idempotencyKey } = flags;
+  const context = flags.context?.startsWith("@")
+    ? readTextFile(flags.context.slice(1), LIMITS.contextBytes)
+    : flags.context || undefined;
+  const body =
+    flags.body === undefined && standard !== undefined ? standard : await readBody(bus, flags.body);
+  return { body, subject, kind, priority, labels, context, allowEmpty, idempotencyKey };
+}
+
+export async function readBody(bus: Bus, given = ""): Promise<string> {
+  if (["", "-", "@-"].includes(given)) {
+    if (isTerminal(0)) note("Type the body, then press Ctrl-D.");
+    return readBodyFrom(0, "the body");
+  }
+  if (!given.startsWith("@")) return given;
+  const path = given.slice(1);
+  if (existsSync(path)) return readBodyFrom(path, `the body in ${path}`);
+  if (isOnRoster(await bus.control(), /^([\w-]+)[,:;!?]?(?:\s|$)/.exec(path)?.[1] ?? "")) return given;
+  throw new GatepostError(
+    "failure",
+    "FILE_UNREADABLE",
+    `Cannot read the body from ${path}: there is no such file.`,
+    {
+      next: "Check the path. To send text that starts with @, pipe it in with --body -.",
+    },
+  );
+}
+
+function readBodyFrom(source: string | number, what: string): string {
+  return decodeText(readLimited(source, LIMITS.bodyBytes, what), what, { keepBom: true });
+}
+
+export function isTerminal(descriptor: number): boolean {
+  // The first test is free, and the second loads Node's whole network stack.
+  return fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(descriptor);
+}

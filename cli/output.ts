@@ -1,0 +1,69 @@
+import { write, writeSync } from "node:fs";
+import { sleep } from "../src/core/backoff.js";
+import { codeOf, GatepostError, messageOf } from "../src/core/errors.js";
+import { pauseBriefly } from "../src/core/files.js";
+import { toJson } from "../src/core/json.js";
+import { safeLine } from "../src/core/text.js";
+
+/** Any pipe takes this much without waiting for its reader. */
+const PIPE_BYTES = 16 * 1024;
+
+/**
+ * Resolves once the system has taken every byte, so that a drain acknowledges only what went out.
+ * It bypasses `process.stdout`, which is slow to load and reports a failed write too late.
+ */
+export async function writeOut(text: string): Promise<void> {
+  const bytes = Buffer.from(text);
+  for (let offset = 0; offset < bytes.length; ) {
+    try {
+      // A long write leaves the event loop free to renew claims while a slow reader catches up.
+      offset +=
+        bytes.length <= PIPE_BYTES ? writeSync(1, bytes, offset) : await writeInBackground(bytes, offset);
+    } catch (cause) {
+      if (codeOf(cause) === "EAGAIN") await sleep(2);
+      else
+        throw new GatepostError("failure", "OUTPUT_FAILED", `Cannot write the output: ${messageOf(cause)}.`, {
+          cause,
+        });
+    }
+  }
+}
+
+function writeInBackground(bytes: Buffer, offset: number): Promise<number> {
+  return new Promise((resolve, reject) => {
+    write(1, bytes, offset, (error, written) => (error ? reject(error) : resolve(written)));
+  });
+}
+
+export function writeErr(text: string): void {
+  const bytes = Buffer.from(text);
+  for (let offset = 0; offset < bytes.length; ) {
+    try {
+      offset += writeSync(2, bytes, offset);
+    } catch (error) {
+      if (codeOf(error) !== "EAGAIN") return;
+      pauseBriefly();
+    }
+  }
+}
+
+export function print(text: string): Promise<void> {
+  return writeOut(text === "" ? "" : `${text}\n`);
+}
+
+/** Prints a result as JSON or as text, which is made only if it is needed. */
+export function report(
+  flags: { json?: boolean | undefined },
+  result: unknown,
+  text: () => string,
+): Promise<void> {
+  return print(flags.json ? toJson(result, 2) : text());
+}
+
+export function note(text: string): void {
+  writeErr(`note: ${safeLine(text)}\n`);
+}
+
+export function warn(text: string): void {
+  writeErr(`warning: ${safeLine(text)}\n`);
+}

@@ -1,0 +1,49 @@
+import type { GateCheck, GateDetail } from "../../src/bus/topics/gates.js";
+import { safeLine } from "../../src/core/text.js";
+import type { GateSummary } from "../../src/gate/summary.js";
+import { renderBody } from "./message.js";
+import { describeVerdict } from "./spec.js";
+
+export function renderGateLine({ topic, session, state, from, id, subject }: GateSummary): string {
+  return safeLine(
+    `${state}  ${topic}${session && ` (session ${session})`}  from ${from}  ${id}  ${JSON.stringify(subject)}`,
+  );
+}
+
+/** All that a signature would cover. The verdicts come last, nearest to the prompt. */
+export function renderGate(gate: GateDetail): string {
+  const { plan, protocol, answer } = gate;
+  const section = (title: string, body: string): string =>
+    safeLine(title) + (body && `\n${renderBody(body)}`);
+  const state = `${gate.state}${gate.void_reason ? `, because ${gate.void_reason}` : ""}`;
+  const scope = protocol
+    ? `It covers the plan below. Protocol ${protocol.name}: ${protocol.phases.join(", ")}.`
+    : "No spec's plan or reviews stand behind it: it covers only its own text.";
+  const sections = [
+    `${safeLine(`Gate "${gate.topic}" is ${state}. Request ${gate.id}, ${gate.created}.`)}\n${scope}`,
+    section(`${gate.from} asks: ${JSON.stringify(gate.subject)}`, gate.body),
+    plan &&
+      section(`The plan, draft ${plan.number} by ${plan.from}: ${JSON.stringify(plan.subject)}`, plan.body),
+    ...gate.reviews.map(({ from, verdict, body }) =>
+      section(`Review by ${from}: ${describeVerdict(verdict)}`, body),
+    ),
+    ...gate.interventions.map(({ act, agent, successor, signed_by, body }) =>
+      section(
+        `An approver (${signed_by}) stepped in: ${[act, agent, successor && `by ${successor}`].filter(Boolean).join(" ")}`,
+        body,
+      ),
+    ),
+    answer &&
+      section(
+        `Answer, signed by ${gate.signed_by}${answer.assignee ? `, assigned to ${answer.assignee}` : ""}`,
+        answer.comment,
+      ),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+export function renderCheck({ topic, approved, reason, signed_by, assignee, comment }: GateCheck): string {
+  const assigned = assignee ? `, and assigned to ${assignee}` : "";
+  const verdict = approved ? `is approved, signed by ${signed_by}${assigned}` : `is not approved: ${reason}`;
+  return safeLine(`"${topic}" ${verdict}.`) + (comment ? `\n${renderBody(comment)}` : "");
+}

@@ -1,0 +1,39 @@
+import { countOf, listOf, safeLine } from "../../src/core/text.js";
+import type { SpecStatus } from "../../src/gate/summary.js";
+
+/** The phases in a row: those passed, the one in progress, and those to come. */
+export function renderTrack({ phases, phase, reached }: SpecStatus): string {
+  const at = phase === "done" ? phases.length : phases.indexOf(reached);
+  const mark = (index: number): string =>
+    index < at ? "✓" : index > at ? "○" : phase === "aborted" ? "✗" : "●";
+  return phases
+    .map((name, index) => `${mark(index)} ${index === at ? name.toUpperCase() : name}`)
+    .join(" ─ ");
+}
+
+export function describeVerdict(verdict: string | null): string {
+  return verdict === "agree" ? "agrees" : verdict === "changes" ? "asks for changes" : "no verdict given";
+}
+
+export function renderSpecStatus(status: SpecStatus): string {
+  const { gate, ended, reviews } = status;
+  const partners = `${status.partners.length > 1 ? "partners" : "partner"} ${status.partners.join(", ")}`;
+  const protocol = status.protocol === "spec" ? "" : `, protocol ${status.protocol}`;
+  const verdicts = reviews.map(({ from, verdict }) => `; ${from}: ${describeVerdict(verdict)}`).join("");
+  const rows: [name: string, value: string | false | undefined | null][] = [
+    ["Ended", ended && `${ended.how}, by ${ended.signed ? "an approver" : ended.by}`],
+    ["Imported", status.phase === "imported" && "history that waits on nobody"],
+    ["Draft", status.draft && `number ${status.drafts}, ${status.draft}${verdicts}`],
+    ["Gate", gate && `${gate.state}${gate.void_reason ? `, because ${gate.void_reason}` : ""}`],
+    ["Stuck", status.stuck && "the agents have gone round too often; a person should steer or abort"],
+    ["Ignored", status.ignored > 0 && `${countOf(status.ignored, "stored message")} moved nothing`],
+    ["Damaged", status.broken_at && `a record before ${status.broken_at} was altered or lost`],
+    ["Waiting on", status.waiting_on.length > 0 && listOf(status.waiting_on)],
+    ["Next", status.next],
+  ];
+  return [
+    safeLine(`spec/${status.topic}: ${status.phase} (main ${status.main}, ${partners}${protocol})`),
+    `\n  ${renderTrack(status)}\n`,
+    ...rows.flatMap(([name, value]) => (value ? `${`${name}:`.padEnd(12)}${safeLine(value)}` : [])),
+  ].join("\n");
+}

@@ -1,0 +1,85 @@
+import type { Approver } from "../../src/bus/project/membership.js";
+import type { Backlog, OwnSpec, Status } from "../../src/bus/status.js";
+import { USER } from "../../src/core/names.js";
+import { countOf, listOf, safeLine } from "../../src/core/text.js";
+import type { GateSummary } from "../../src/gate/summary.js";
+import { commandFor } from "../../src/gate/turn.js";
+import { renderGateLine } from "./gate.js";
+
+export function renderAge(seconds: number): string {
+  const units = [
+    ["day", 86_400],
+    ["hour", 3600],
+    ["minute", 60],
+  ] as const;
+  const [unit, size] = units.find(([, length]) => seconds >= length) ?? ["second", 1];
+  return countOf(Math.floor(seconds / size), unit);
+}
+
+export function renderApprover({ fingerprint, name, since }: Approver): string {
+  return safeLine(`${fingerprint}${name && `  ${name}`}  since ${since}`);
+}
+
+export function renderBacklog({ agent, session, count, oldest_age_seconds }: Backlog): string {
+  return `${agent}${session && ` (session ${session})`}: ${count} unread, the oldest for ${renderAge(oldest_age_seconds)}`;
+}
+
+export function renderStatus(status: Status): string {
+  const { me, unread } = status;
+  const mine = status.specs.filter(({ my_turn }) => my_turn && me !== USER);
+  const others = status.specs.filter((spec) => !mine.includes(spec));
+  const session = status.session && ` --session ${status.session}`;
+  const waiting = [
+    ...(me === USER ? status.gates.map(renderOwnGate) : []),
+    ...(unread.count > 0
+      ? [`${countOf(unread.count, "unread message")}\n  amq drain --me ${me}${session}`]
+      : []),
+    ...mine.map((spec) => `${renderSpecLine(spec)}\n  ${safeLine(spec.next ?? "")}`),
+    ...others.filter(({ stuck }) => stuck && me === USER).map(renderStuck),
+  ];
+  const noApprover = "None, so no gate can open. At a terminal: amq approver add";
+  const sections: [title: string, items: string[]][] = [
+    [`Waiting on ${me}`, waiting.length > 0 ? waiting : ["Nothing."]],
+    ["Sealed", unread.sealed > 0 ? [`${countOf(unread.sealed, "message")}, until the seal lifts`] : []],
+    ["Open specs", others.map(renderSpecLine)],
+    ["Asked of the person", me === USER ? [] : status.gates.map(renderGateLine)],
+    [
+      "Unread by others",
+      status.backlog.filter((b) => b.agent !== me || b.session !== status.session).map(renderBacklog),
+    ],
+    ["Approvers", status.approvers.length > 0 ? status.approvers.map(renderApprover) : [noApprover]],
+  ];
+  return [
+    safeLine(
+      `${status.project} on ${status.store === "nats" ? "NATS" : "the embedded store"}${status.session && `, session ${status.session}`}`,
+    ),
+    ...sections
+      .filter(([, items]) => items.length > 0)
+      .map(([title, items]) => `${title}:\n${items.join("\n").replace(/^/gm, "  ")}`),
+  ].join("\n\n");
+}
+
+export function renderSpecLine({
+  topic,
+  session,
+  phase,
+  waiting_on,
+  stuck,
+}: Omit<OwnSpec, "my_turn">): string {
+  const turn = waiting_on.length > 0 ? `, waiting on ${listOf(waiting_on)}` : "";
+  return safeLine(
+    `spec/${topic}${session && ` (session ${session})`}: ${phase}${turn}${stuck ? ", STUCK" : ""}`,
+  );
+}
+
+function renderOwnGate(gate: GateSummary): string {
+  const command =
+    gate.type === "approval"
+      ? commandFor(gate, "gate approve")
+      : commandFor(gate, "gate answer", `--id ${gate.id}`);
+  return `${renderGateLine(gate)}\n  ${safeLine(command)}`;
+}
+
+function renderStuck(spec: OwnSpec): string {
+  return `${renderSpecLine(spec)}\n  ${safeLine(commandFor(spec, "spec steer", "--body @direction.md"))}`;
+}

@@ -1,0 +1,124 @@
+import { chmodSync, readFileSync } from "node:fs";
+import { dirname, relative, sep } from "node:path";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
+import { CATALOGUE } from "../../cli/catalogue.js";
+import { compileBundle } from "../../cli/compile.js";
+import manifest from "../../package.json" with { type: "json" };
+
+/** Runtime dependencies stay outside the bundles, except these, which everyday commands load. */
+const INLINED = ["@photostructure/sqlite", "lossless-json"];
+
+/** Large packages that only some runs need. Each becomes one bundle that all commands share. */
+const SHARED: Readonly<Record<string, string[]>> = {
+  nats: ["@nats-io/transport-node", "@nats-io/jetstream"],
+};
+
+const COMMON: BuildOptions = {
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  format: "cjs",
+  mainFields: ["module", "main"],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: "none",
+  metafile: true,
+  logLevel: "warning",
+  supported: { "dynamic-import": false },
+  define: { "import.meta.dirname": "__dirname" },
+};
+
+/** The launcher calls a bundle as a function, so that it can compile it with a code cache. */
+const AS_FUNCTION: BuildOptions = {
+  outdir: "dist/cli",
+  banner: { js: '(function(module,exports,require,__dirname,findInstalled){"use strict";' },
+  footer: { js: "})" },
+};
+
+/** One bundle for each command, so that none pays to load another. */
+export async function buildCli(): Promise<Metafile[]> {
+  const entries = (names: string[], prefix: string): Record<string, string> =>
+    Object.fromEntries(
+      names.map((name) => [prefix === "shared" ? `shared-${name}` : name, `${prefix}:${name}`]),
+    );
+  const results = await Promise.all([
+    build({
+      ...COMMON,
+      entryPoints: ["cli/launcher.ts"],
+      outfile: "dist/amq.cjs",
+      banner: { js: "#!/usr/bin/env node" },
+    }),
+    build({
+      ...COMMON,
+      ...AS_FUNCTION,
+      entryPoints: entries([...Object.keys(CATALOGUE), "help"], "command"),
+      external: Object.keys(manifest.dependencies).filter((name) => !INLINED.includes(name)),
+      plugins: [entryPoints, sharedPackages, quickStart],
+    }),
+    build({
+      ...COMMON,
+      ...AS_FUNCTION,
+      entryPoints: entries(Object.keys(SHARED), "shared"),
+      plugins: [entryPoints],
+    }),
+  ]);
+  chmodSync("dist/amq.cjs", 0o755);
+  const metafiles = results.flatMap(({ metafile }) => metafile ?? []);
+  for (const path of metafiles.slice(1).flatMap(({ outputs }) => Object.keys(outputs))) compileBundle(path);
+  return metafiles;
+}
+
+/** A command file exports `define` for commander to run, or a `main` of its own. */
+const entryPoints: Plugin = {
+  name: "entry-points",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(command|shared):/ }, ({ path }) => ({ path, namespace: "entry" }));
+    bundler.onLoad({ filter: /./, namespace: "entry" }, ({ path }) => {
+      const [type, name = ""] = path.split(":");
+      return { resolveDir: ".", contents: type === "shared" ? sharedEntry(name) : commandEntry(name) };
+    });
+  },
+};
+
+function sharedEntry(name: string): string {
+  return (SHARED[name] ?? []).map((source) => `export * from "${source}";`).join("");
+}
+
+function commandEntry(name: string): string {
+  const file = `./cli/commands/${name}.ts`;
+  if (/^export (async )?function main\b/m.test(readFileSync(file, "utf8")))
+    return `export { main } from "${file}";`;
+  return `import { run } from "./cli/run.ts"; import { define } from "${file}";
+    export const main = (args) => run("${name}", define, args);`;
+}
+
+const sharedPackages: Plugin = {
+  name: "shared-packages",
+  setup(bundler) {
+    for (const [name, sources] of Object.entries(SHARED)) {
+      const filter = new RegExp(`^(${sources.join("|")})$`);
+      bundler.onResolve({ filter }, () => ({ path: `bundle:${name}`, external: true }));
+    }
+  },
+};
+
+/** Together these save about six of the twelve milliseconds that a command may add to Node's start. */
+const quickStart: Plugin = {
+  name: "quick-start",
+  setup(bundler) {
+    // Commander needs this only for subcommands that are separate programs, and we have none.
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      importer.includes(`${sep}commander${sep}`) ? { path: "unused", namespace: "empty" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
+
+    // The SQLite package finds its binary from `__dirname`, which bundling would change.
+    bundler.onResolve({ filter: /^@photostructure\/sqlite$/ }, ({ path, kind, resolveDir }) =>
+      kind === "require-call" ? undefined : bundler.resolve(path, { kind: "require-call", resolveDir }),
+    );
+    bundler.onLoad({ filter: /@photostructure.sqlite.dist.index\.cjs$/ }, ({ path }) => {
+      const home = relative("node_modules", dirname(path)).replaceAll(sep, "/");
+      return { contents: `var __dirname = findInstalled("${home}");${readFileSync(path, "utf8")}` };
+    });
+  },
+};

@@ -1,0 +1,27 @@
+import { execFileSync } from "node:child_process";
+import { build, type Metafile } from "esbuild";
+import manifest from "../../package.json" with { type: "json" };
+
+export async function buildLibrary(): Promise<Metafile> {
+  const { metafile } = await build({
+    entryPoints: ["src/index.ts"],
+    outdir: "dist/lib",
+    bundle: true,
+    splitting: true,
+    platform: "node",
+    target: "node20",
+    format: "esm",
+    mainFields: ["module", "main"],
+    external: Object.keys(manifest.dependencies),
+    // The bundled NATS client is CommonJS.
+    banner: {
+      js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
+    },
+    metafile: true,
+    logLevel: "warning",
+  });
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {
+    stdio: "inherit",
+  });
+  return metafile;
+}

@@ -1,0 +1,122 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { CONTROL_THREAD, current } from "../control/state.js";
+import { backOff } from "../core/backoff.js";
+import { decodeEnvelope, encodeEnvelope, pack } from "../core/envelope.js";
+import { GatepostError, usageError } from "../core/errors.js";
+import { keyForId, randomId } from "../core/ids.js";
+import type { Payload } from "../core/payload.js";
+import type { Signer } from "../keys/signing.js";
+import type { AppendResult, NewEntry } from "../store/port.js";
+import type { Bus } from "./bus.js";
+import type { Follower } from "./follower.js";
+
+const MAX_ATTEMPTS = 2000;
+
+/** A message before it has its identity and time. */
+export type Draft = Omit<Payload, "id" | "project" | "session" | "created"> &
+  Partial<Pick<Payload, "id" | "session">>;
+
+export function complete(bus: Bus, draft: Draft): Payload {
+  const { id = randomId(), session = bus.session, ...rest } = draft;
+  return { id, project: bus.settings.id, session, created: new Date().toISOString(), ...rest };
+}
+
+export function toNewEntry(payload: Payload, envelope: Uint8Array): NewEntry {
+  const { session, thread, id, to, priority } = payload;
+  return { session, thread, id, envelope, recipients: [...new Set(to)], urgent: priority === "urgent" };
+}
+
+/** Where this machine keeps the key of an agent that signs. */
+export function agentKeyPath(root: string, agent: string): string {
+  return join(root, "keys", `${agent}.key`);
+}
+
+export interface AppendOptions {
+  expectedHead?: number | undefined;
+  /** An approver's. An agent that has a key is signed for without being asked. */
+  signer?: Signer | undefined;
+}
+
+/** Encodes, signs and stores one message. It applies no rules. */
+export async function append(bus: Bus, payload: Payload, options: AppendOptions = {}): Promise<AppendResult> {
+  const payloadBytes = pack(payload);
+  const signer = options.signer ?? (await agentSigner(bus, payload));
+  const envelope = encodeEnvelope(payloadBytes, signer ? [await signer.sign(payloadBytes)] : []);
+  if (envelope.length > bus.store.maxEnvelopeBytes) throw overStoreLimit(bus, envelope.length);
+  const readable = decodeEnvelope(envelope);
+  if (!readable.ok) throw usageError("BAD_MESSAGE", `The message was not sent: ${readable.problem}.`);
+  try {
+    return await bus.store.append(toNewEntry(payload, envelope), options.expectedHead);
+  } catch (error) {
+    if (!(error instanceof GatepostError) || error.code !== "OUTCOME_UNKNOWN") throw error;
+    const key = keyForId(payload.id);
+    throw new GatepostError("failure", error.code, error.message, {
+      next: `Repeat the send with --idempotency-key ${key}, which stores it at most once.`,
+      details: { id: payload.id, idempotency_key: key },
+      cause: error,
+    });
+  }
+}
+
+/**
+ * The one way to write to a governed thread: fold, decide, and append only if the thread has not
+ * moved, else start again. `decide` throws to refuse, and returns nothing when there is nothing to write.
+ */
+export async function commit<State, Decided extends Draft | undefined>(
+  bus: Bus,
+  follower: Follower<State>,
+  decide: (state: State) => Decided | Promise<Decided>,
+  signer?: Signer,
+): Promise<Payload | Extract<Decided, undefined>> {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const { state, heads } = await follower.current();
+    const draft = await decide(state);
+    if (draft === undefined) return draft as Extract<Decided, undefined>;
+    const payload = complete(bus, draft);
+    const { outcome } = await append(bus, payload, { expectedHead: heads.get(payload.thread) ?? 0, signer });
+    if (outcome === "appended") return payload;
+    if (outcome === "duplicate") throw duplicateId(payload.id);
+    await backOff(attempt);
+  }
+  throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
+    next: "Nothing was stored. Try again.",
+  });
+}
+
+export function duplicateId(id: string): GatepostError {
+  return new GatepostError("refused", "DUPLICATE_ID", `A message with the id ${id} is stored already.`);
+}
+
+const agentSigners = new Map<string, Signer>();
+
+async function agentSigner(bus: Bus, { from, session }: Payload): Promise<Signer | undefined> {
+  if (session === CONTROL_THREAD.session) return undefined;
+  const tenures = (await bus.control()).agentKeys.filter(({ name }) => name === from);
+  if (tenures.length === 0) return undefined;
+  const path = agentKeyPath(bus.root, from);
+  const isValid = (signer?: Signer): boolean => current(tenures).some(({ key }) => key === signer?.publicKey);
+  if (!isValid(agentSigners.get(path)) && existsSync(path)) {
+    const { readKeyFile, unlockKey } = await import("../keys/key-file.js");
+    agentSigners.set(path, unlockKey(readKeyFile(path)));
+  }
+  if (isValid(agentSigners.get(path))) return agentSigners.get(path);
+  throw new GatepostError(
+    "refused",
+    "NO_AGENT_KEY",
+    `${from} signs what it sends, and ${path} is not its valid key.`,
+    {
+      next: `Send from the machine where ${from} joined, or have an approver run \`amq invite ${from}\`.`,
+    },
+  );
+}
+
+function overStoreLimit(bus: Bus, size: number): GatepostError {
+  const limit = bus.store.maxEnvelopeBytes;
+  const holder = bus.settings.server ? "this NATS server" : "the store";
+  return usageError(
+    "TOO_LARGE",
+    `Too large: the message takes ${size} bytes, and ${holder} has a limit of ${limit}.`,
+    `Keep the content in a file and give its path${bus.settings.server ? ", or raise the server's max_payload to 12MB" : ""}.`,
+  );
+}

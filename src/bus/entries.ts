@@ -1,0 +1,82 @@
+import { approverOf, type Control, isForged } from "../control/state.js";
+import { digestOf } from "../core/crypto.js";
+import type { Entry, Flaw } from "../core/entry.js";
+import { type Decoded, decodeEnvelope } from "../core/envelope.js";
+import type { Payload } from "../core/payload.js";
+import { verifyProof } from "../keys/signing.js";
+import type { StoredEntry } from "../store/port.js";
+
+class DecodedEntry implements Entry {
+  approver: string | undefined;
+  private hashed: string | undefined;
+
+  constructor(
+    readonly position: number,
+    readonly payload: Payload,
+    private readonly bytes: Uint8Array,
+    readonly signers: readonly string[],
+    public flaw: Flaw | undefined,
+  ) {}
+
+  get digest(): string {
+    this.hashed ??= digestOf(this.bytes);
+    return this.hashed;
+  }
+}
+
+/** Decodes stored entries and verifies their proofs. What cannot be decoded comes back flawed and blank. */
+export async function decodeEntries(stored: readonly StoredEntry[]): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const record of stored) {
+    const decoded = placed(record, decodeEnvelope(record.envelope));
+    if (decoded.ok) {
+      const signers: string[] = [];
+      for (const proof of decoded.proofs)
+        if (await verifyProof(proof, decoded.payloadBytes)) signers.push(proof.key);
+      entries.push(
+        new DecodedEntry(record.position, decoded.payload, decoded.payloadBytes, signers, undefined),
+      );
+    } else {
+      const flaw: Flaw = { type: decoded.newer ? "newer" : "damaged", reason: decoded.problem };
+      entries.push(new DecodedEntry(record.position, blankPayload(record), record.envelope, [], flaw));
+    }
+  }
+  return entries;
+}
+
+/** Judges who wrote an entry. `control` must be at least as new as the entry. */
+export function authenticate(entry: Entry, control: Control): void {
+  if (entry.flaw) return;
+  const { from, project } = entry.payload;
+  if (project !== control.project?.id)
+    entry.flaw = { type: "forged", reason: "it was written for another project" };
+  else if (isForged(control, entry)) {
+    entry.flaw = { type: "forged", reason: `it claims to be from ${from} but lacks ${from}'s signature` };
+  } else if (entry.signers.length > 0) entry.approver = approverOf(control, entry);
+}
+
+export function blankPayload({ id, session, thread }: Pick<Payload, "id" | "session" | "thread">): Payload {
+  return {
+    id,
+    session,
+    thread,
+    project: "",
+    from: "",
+    to: [],
+    created: "",
+    subject: "",
+    body: new Uint8Array(),
+  };
+}
+
+/** A valid message that was copied to another thread or id is no message there. */
+function placed(record: StoredEntry, decoded: Decoded): Decoded {
+  if (!decoded.ok) return decoded;
+  const { id, session, thread } = decoded.payload;
+  if (id === record.id && session === record.session && thread === record.thread) return decoded;
+  return {
+    ok: false,
+    newer: false,
+    problem: "it names another id, session or thread than it is stored under",
+  };
+}

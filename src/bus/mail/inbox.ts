@@ -1,0 +1,141 @@
+import { canonicalThread, checkHandle } from "../../core/names.js";
+import type { Payload } from "../../core/payload.js";
+import type { Delivery, InboxQuery, Pages } from "../../store/port.js";
+import type { Bus } from "../bus.js";
+import { type Header, toHeader } from "../message.js";
+import { requireMailbox } from "../roster.js";
+import { type Judged, judge } from "../standing.js";
+import { type WaitOptions, waitUntil } from "../wait.js";
+import { isClaimable } from "./claims.js";
+import { checkKind, checkPriority } from "./input.js";
+
+/** Every condition given must hold. */
+export interface MailFilter {
+  from?: string | undefined;
+  thread?: string | undefined;
+  kind?: string | undefined;
+  priority?: string | undefined;
+  labels?: readonly string[] | undefined;
+}
+
+export interface Mail extends Judged {
+  delivery: Delivery;
+}
+
+export async function matcherFor(filter: MailFilter): Promise<(payload: Payload) => boolean> {
+  const wanted = {
+    from: filter.from ? checkHandle(filter.from) : undefined,
+    thread: filter.thread ? canonicalThread(filter.thread) : undefined,
+    kind: await checkKind(filter.kind),
+    priority: await checkPriority(filter.priority),
+  };
+  const fields = (Object.keys(wanted) as (keyof typeof wanted)[]).filter(
+    (field) => wanted[field] !== undefined,
+  );
+  return (payload) =>
+    fields.every((field) => payload[field] === wanted[field]) &&
+    (filter.labels ?? []).every((label) => payload.labels?.includes(label));
+}
+
+/** One box of an agent's inbox, with what the rules make of each message for that agent. */
+export async function* mailOf(bus: Bus, query: Omit<InboxQuery, "session">): Pages<Mail> {
+  for await (const page of bus.store.inbox({ ...query, session: bus.session })) {
+    const judged = await judge(bus, await bus.open(page.map(({ entry }) => entry)), query.agent);
+    yield judged.map((each, index) => ({ ...each, delivery: page[index]?.delivery as Delivery }));
+  }
+}
+
+export function isReadable({ entry, sealed }: Judged): boolean {
+  return !sealed && !entry.flaw;
+}
+
+export interface ListOptions extends MailFilter {
+  me: string;
+  box?: "new" | "cur" | undefined;
+  /** 0 or absent lists all. */
+  limit?: number | undefined;
+  offset?: number | undefined;
+}
+
+export interface Listing {
+  messages: Header[];
+  /** How many of those passed over are sealed for now. */
+  sealed: number;
+  /** The ids of those passed over as damaged or forged, which a drain dead-letters. */
+  unreadable: string[];
+}
+
+/** Oldest first. Consumes nothing. */
+export async function list(bus: Bus, options: ListOptions): Promise<Listing> {
+  await requireMailbox(bus, options.me);
+  return gather(bus, options, () => true);
+}
+
+async function gather(bus: Bus, options: ListOptions, wanted: (mail: Mail) => boolean): Promise<Listing> {
+  const { me, box = "new", limit, offset = 0 } = options;
+  const matches = await matcherFor(options);
+  const listing: Listing = { messages: [], sealed: 0, unreadable: [] };
+  let skipped = 0;
+  for await (const page of mailOf(bus, { agent: me, box, expected: limit ? limit + offset : undefined })) {
+    for (const mail of page) {
+      if (mail.sealed) listing.sealed++;
+      else if (mail.entry.flaw) listing.unreadable.push(mail.entry.payload.id);
+      else if (matches(mail.entry.payload) && wanted(mail) && skipped++ >= offset) {
+        if (listing.messages.push(toHeader(mail)) === limit) return listing;
+      }
+    }
+  }
+  return listing;
+}
+
+export interface WatchOptions extends MailFilter, WaitOptions {
+  me: string;
+  /** Passes over messages that the caller has seen. */
+  except?: ReadonlySet<string> | undefined;
+}
+
+export type Watched = { event: "existing" | "new_message"; messages: Header[] } | { event: "timeout" };
+
+/** Returns as soon as there is mail that a drain would show. Consumes nothing. */
+export async function watch(bus: Bus, options: WatchOptions): Promise<Watched> {
+  await requireMailbox(bus, options.me);
+  const isNews = ({ delivery }: Mail): boolean => isClaimable(delivery) && !options.except?.has(delivery.id);
+  let checks = 0;
+  const check = async (): Promise<Watched | undefined> => {
+    const event = checks++ === 0 ? "existing" : "new_message";
+    const { messages } = await gather(bus, options, isNews);
+    return messages.length > 0 ? { event, messages } : undefined;
+  };
+  const inbox = { session: bus.session, agent: options.me };
+  return (await waitUntil(bus, { inbox }, check, options)) ?? { event: "timeout" };
+}
+
+/** How far into an inbox `unread` looks for messages that should not count. */
+const EXAMINED = 64;
+
+export interface Unread {
+  /** Without those that are sealed. */
+  count: number;
+  sealed: number;
+  oldest?: Header | undefined;
+  /** The newest among the first few dozen. */
+  newest?: Header | undefined;
+}
+
+/** A summary of an inbox, at a cost that does not grow with it. */
+export async function unread(bus: Bus, me: string): Promise<Unread> {
+  const seen: Header[] = [];
+  let [sealed, examined] = [0, 0];
+  for await (const page of mailOf(bus, { agent: me, box: "new" })) {
+    seen.push(...page.filter(isReadable).map(toHeader));
+    sealed += page.filter((mail) => mail.sealed).length;
+    examined += page.length;
+    if (examined >= EXAMINED) break;
+  }
+  const unexamined = examined >= EXAMINED ? Math.max((await countNew(bus, me)) - examined, 0) : 0;
+  return { count: seen.length + unexamined, sealed, oldest: seen[0], newest: seen.at(-1) };
+}
+
+export async function countNew(bus: Bus, agent: string): Promise<number> {
+  return (await bus.store.counts("new", { session: bus.session, agent }))[0]?.count ?? 0;
+}

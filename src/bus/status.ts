@@ -1,0 +1,80 @@
+import { isOnRoster } from "../control/state.js";
+import { USER } from "../core/names.js";
+import type { GateSummary, SpecStatus } from "../gate/summary.js";
+import type { Bus } from "./bus.js";
+import { type Unread, unread } from "./mail/inbox.js";
+import { type Approver, approversOf } from "./project/membership.js";
+import { requireMailbox } from "./roster.js";
+import { gatesOf, isOpen, listTopics, type TopicSummary } from "./topics/catalogue.js";
+
+/** An inbox with mail in it. A long one is the sign of an agent that has stopped listening. */
+export interface Backlog {
+  session: string;
+  agent: string;
+  count: number;
+  oldest_age_seconds: number;
+}
+
+/** A spec in which the reader takes part. `next` is its own command, or `null` while it waits on others. */
+export interface OwnSpec extends SpecStatus {
+  my_turn: boolean;
+}
+
+export interface Status {
+  project: string;
+  root: string;
+  session: string;
+  store: "sqlite" | "nats";
+  me: string;
+  unread: Pick<Unread, "count" | "sealed">;
+  /** An agent's own open specs; for the person, all of them. */
+  specs: OwnSpec[];
+  /** The open gates that an agent asked for; for the person, all of them. */
+  gates: GateSummary[];
+  backlog: Backlog[];
+  approvers: Approver[];
+}
+
+/** All that waits on an agent in this session or, with no name, on the person in every session. */
+export async function status(bus: Bus, me: string = USER): Promise<Status> {
+  await requireMailbox(bus, me);
+  const control = await bus.control();
+  const topics = (await listTopics(bus)).filter(({ session }) => me === USER || session === bus.session);
+  const { count, sealed } = await unread(bus, me);
+  return {
+    project: control.project?.name ?? "",
+    root: bus.root,
+    session: bus.session,
+    store: bus.settings.server ? "nats" : "sqlite",
+    me,
+    unread: { count, sealed },
+    specs: specsOf(topics, me).filter(isOpen),
+    gates: gatesOf(topics).filter(({ from }) => me === USER || from === me),
+    backlog: await backlogs(bus, me === USER ? undefined : bus.session),
+    approvers: approversOf(control),
+  };
+}
+
+/** The specs that an agent takes part in, ended ones too, oldest first. */
+export function specsOf(topics: readonly TopicSummary[], me: string): OwnSpec[] {
+  return topics
+    .flatMap(({ spec, turns }) => {
+      if (!spec || ![USER, spec.main, spec.assignee, ...spec.partners].includes(me)) return [];
+      const next = turns.find(([agent]) => agent === me)?.[1] ?? null;
+      return { ...spec, next, my_turn: next !== null };
+    })
+    .sort((one, other) => Date.parse(one.created) - Date.parse(other.created));
+}
+
+/** Every inbox that holds readable mail, in one session or in all, the longest-waiting first. */
+export async function backlogs(bus: Bus, session?: string): Promise<Backlog[]> {
+  const control = await bus.control();
+  const found: Backlog[] = [];
+  for (const inbox of await bus.store.counts("new", session === undefined ? {} : { session })) {
+    if (!isOnRoster(control, inbox.agent)) continue;
+    const { count, oldest } = await unread(bus.inSession(inbox.session), inbox.agent);
+    const ageMs = Date.now() - Date.parse(oldest?.created ?? "") || 0;
+    if (count > 0) found.push({ ...inbox, count, oldest_age_seconds: Math.max(Math.round(ageMs / 1000), 0) });
+  }
+  return found.sort((one, other) => other.oldest_age_seconds - one.oldest_age_seconds);
+}

@@ -1,0 +1,66 @@
+import type { Refusal } from "../../core/entry.js";
+import { GatepostError, notFound } from "../../core/errors.js";
+import { canonicalTopic, gateThread, specThread } from "../../core/names.js";
+import { suggest } from "../../core/suggest.js";
+import { listOf } from "../../core/text.js";
+import { topicFold } from "../../gate/fold.js";
+import type { Topic } from "../../gate/state.js";
+import { commandFor, nextCommand, type TopicName, waitingOn } from "../../gate/turn.js";
+import { phaseOf } from "../../protocol/state.js";
+import type { Bus } from "../bus.js";
+import type { Follower } from "../follower.js";
+import { type WaitOptions, waitUntil } from "../wait.js";
+
+/** Takes `auth`, `spec/auth` and `gate/auth` alike. */
+export function nameOf(bus: Bus, topic: string): TopicName {
+  return { session: bus.session, topic: canonicalTopic(topic) };
+}
+
+/** No snapshot: a topic is short, and folding it whole checks its chain on every command. */
+export function followTopic(bus: Bus, topic: string): Follower<Topic> {
+  return bus.follow([specThread(topic), gateThread(topic)], topicFold);
+}
+
+export async function topicState(bus: Bus, topic: string): Promise<Topic> {
+  return (await followTopic(bus, topic).current()).state;
+}
+
+export function waitOnTopic<Result>(
+  bus: Bus,
+  topic: string,
+  check: (state: Topic) => Promise<Result | undefined>,
+  options: WaitOptions,
+): Promise<Result | undefined> {
+  const { threads } = followTopic(bus, topic);
+  return waitUntil(bus, { threads }, async () => check(await topicState(bus, topic)), options);
+}
+
+/** A refusal as its sender hears it: the rule, whose turn it is, and the command that is allowed next. */
+export function refusalError(name: TopicName, state: Topic, sender: string, refusal: Refusal): GatepostError {
+  const { spec } = state;
+  const waiting = waitingOn(state);
+  const start = commandFor(name, "spec start", `--me ${sender} --to PARTNER --body @problem.md`);
+  const fallback = spec
+    ? "Start a spec under a new topic name."
+    : refusal.rule === "NO_REQUEST"
+      ? start
+      : undefined;
+  const next = nextCommand(name, state, sender) ?? fallback;
+  const turn = waiting.length > 0 ? ` Waiting on ${listOf(waiting)}.` : "";
+  return new GatepostError("refused", refusal.rule, `Refused (${refusal.rule}): ${refusal.reason}${turn}`, {
+    next,
+    details: { topic: name.topic, phase: spec && phaseOf(spec), waiting_on: waiting },
+  });
+}
+
+export async function unknownTopic(bus: Bus, topic: string, family: "spec" | "gate"): Promise<GatepostError> {
+  const threads = await bus.store.threads({ session: bus.session, family });
+  const known = threads
+    .map(({ thread }) => thread.slice(family.length + 1))
+    .filter((other) => other !== topic);
+  return notFound(
+    "UNKNOWN_TOPIC",
+    `There is no ${family} "${topic}".`,
+    await suggest(topic, known, `${family}s`),
+  );
+}

@@ -1,0 +1,194 @@
+import { GatepostError, notFound } from "../../core/errors.js";
+import { decidingGate, type Gate, type Intervention, openGates, type Topic } from "../../gate/state.js";
+import { type GateSummary, summariseGate } from "../../gate/summary.js";
+import { commandFor, type TopicName } from "../../gate/turn.js";
+import { checkPublicKey, fingerprintOf } from "../../keys/signing.js";
+import { phasesOf } from "../../protocol/definition.js";
+import type { Verdict } from "../../protocol/labels.js";
+import { phaseOf } from "../../protocol/state.js";
+import type { Bus } from "../bus.js";
+import { findMessage } from "../mail/find.js";
+import { toMessage } from "../message.js";
+import type { WaitOptions } from "../wait.js";
+import { nameOf, topicState, unknownTopic, waitOnTopic } from "./follow.js";
+
+/** Everything that a person should see before signing. */
+export interface GateDetail extends GateSummary {
+  body: string;
+  /** The draft that an approval would cover. Without one, the gate covers its own text. */
+  plan?: {
+    id: string;
+    from: string;
+    subject: string;
+    body: string;
+    number: number;
+    previous?: string | undefined;
+  };
+  protocol?: { name: string; phases: string[] };
+  reviews: { id: string; from: string; verdict: Verdict | null; body: string }[];
+  interventions: (Omit<Intervention, "approver"> & { signed_by: string; body: string })[];
+  answer?: { id: string; created: string; comment: string; assignee?: string | undefined };
+}
+
+export interface GateChoice {
+  /** The request's id. Without it, the latest that is open, else the latest. */
+  id?: string | undefined;
+  /** Which sort to take first when both are open. */
+  prefer?: Gate["type"] | undefined;
+}
+
+export async function chooseGate(bus: Bus, name: TopicName, state: Topic, choice: GateChoice): Promise<Gate> {
+  const { id, prefer = "approval" } = choice;
+  const open = openGates(state);
+  const gate = id
+    ? state.gates.find((candidate) => candidate.id === id)
+    : (open.findLast(({ type }) => type === prefer) ??
+      open.at(-1) ??
+      decidingGate(state) ??
+      state.gates.at(-1));
+  if (gate) return gate;
+  if (id)
+    throw notFound("UNKNOWN_GATE", `"${name.topic}" has no request ${id}.`, "`amq gate list` shows the ids.");
+  if (!state.spec) throw await unknownTopic(bus, name.topic, "gate");
+  const message = `Nobody has asked for approval of "${name.topic}", which is in ${phaseOf(state.spec)}.`;
+  throw new GatepostError("refused", "NO_GATE", message, { next: commandFor(name, "spec status") });
+}
+
+export async function showGate(bus: Bus, topic: string, choice: GateChoice = {}): Promise<GateDetail> {
+  const name = nameOf(bus, topic);
+  const state = await topicState(bus, name.topic);
+  const gate = { ...(await chooseGate(bus, name, state, choice)) };
+  const { spec, interventions } = state;
+  const textOf = async (id: string): Promise<{ id: string; from: string; subject: string; body: string }> => {
+    const found = await findMessage(bus, id, undefined);
+    if (!found || found.entry.flaw)
+      throw notFound("UNKNOWN_MESSAGE", `The message ${id} is missing from the store.`);
+    const { from, subject, body } = toMessage(found);
+    return { id, from, subject, body };
+  };
+  const detail: GateDetail = {
+    ...summariseGate(name, gate),
+    body: (await textOf(gate.id)).body,
+    reviews: await Promise.all(
+      (gate.plan?.reviews ?? []).map(async ({ id, from, verdict = null }) => {
+        return { id, from, verdict, body: (await textOf(id)).body };
+      }),
+    ),
+    interventions: await Promise.all(
+      interventions.map(async ({ approver, ...intervention }) => {
+        return {
+          ...intervention,
+          signed_by: fingerprintOf(approver),
+          body: (await textOf(intervention.id)).body,
+        };
+      }),
+    ),
+  };
+  if (spec && gate.plan) {
+    const index = spec.drafts.findIndex(({ id }) => id === gate.plan?.draft);
+    detail.plan = {
+      ...(await textOf(gate.plan.draft)),
+      number: index + 1,
+      previous: spec.drafts[index - 1]?.id,
+    };
+    detail.protocol = { name: spec.protocol.name, phases: phasesOf(spec.protocol) };
+  }
+  if (gate.answer) {
+    const { id, created, assignee } = gate.answer;
+    detail.answer = { id, created, assignee, comment: (await textOf(id)).body };
+  }
+  return detail;
+}
+
+export interface GateCheck {
+  topic: string;
+  approved: boolean;
+  /** `none` when nobody has asked. */
+  state: Gate["state"] | "none";
+  reason: string;
+  id?: string | undefined;
+  signed_by?: string | undefined;
+  /** The approver's direction for the work, or the reasons for a denial. */
+  comment?: string | undefined;
+  assignee?: string | undefined;
+}
+
+/**
+ * Whether the current plan, or the latest request of a gate without a spec, is approved. It trusts no
+ * cache. With `approver`, only that key's signature will do, whoever the log says is enrolled.
+ */
+export async function checkGate(
+  bus: Bus,
+  topic: string,
+  options: { approver?: string | undefined } = {},
+): Promise<GateCheck> {
+  const trusted = options.approver === undefined ? undefined : checkPublicKey(options.approver);
+  const fresh = bus.uncached();
+  const name = nameOf(bus, topic);
+  const state = await topicState(fresh, name.topic);
+  const gate = decidingGate(state);
+  if (!gate && !state.spec && state.ignored.length === 0) throw await unknownTopic(bus, name.topic, "gate");
+  return describe(fresh, name, state, gate, trusted);
+}
+
+export interface GateWaitOptions extends WaitOptions {
+  /** Waits for this request, instead of following the latest. */
+  id?: string | undefined;
+}
+
+/** Returns when the request is settled or void. After a time-out its state is `open` or `none`. */
+export async function waitForGate(
+  bus: Bus,
+  topic: string,
+  options: GateWaitOptions = {},
+): Promise<GateCheck> {
+  const name = nameOf(bus, topic);
+  const gateIn = async (state: Topic): Promise<Gate | undefined> =>
+    options.id || !state.spec ? chooseGate(bus, name, state, options) : decidingGate(state);
+  const settled = async (state: Topic): Promise<true | undefined> => {
+    const gate = (!options.id && decidingGate(state)) || (await gateIn(state));
+    return (gate ? gate.state !== "open" : state.spec?.ended !== undefined) || undefined;
+  };
+  await waitOnTopic(bus, name.topic, settled, options);
+  const state = await topicState(bus, name.topic);
+  return describe(bus, name, state, options.id ? await gateIn(state) : decidingGate(state), undefined);
+}
+
+async function describe(
+  bus: Bus,
+  { topic }: TopicName,
+  state: Topic,
+  gate: Gate | undefined,
+  trusted: string | undefined,
+): Promise<GateCheck> {
+  if (!gate) {
+    const aborted = state.spec?.ended !== undefined;
+    const reason = aborted ? "the topic was aborted" : "nobody has asked for approval yet";
+    return { topic, approved: false, state: aborted ? "void" : "none", reason };
+  }
+  const objection = objectionTo(gate, state, trusted);
+  const { id, answer, state: gateState } = gate;
+  const found = answer && (await findMessage(bus, answer.id, undefined));
+  return {
+    topic,
+    approved: objection === undefined,
+    state: gateState,
+    reason: objection ?? "an approver signed it",
+    id,
+    signed_by: answer && fingerprintOf(answer.approver),
+    comment: found && toMessage(found).body,
+    assignee: answer?.assignee,
+  };
+}
+
+function objectionTo(gate: Gate, { breaks }: Topic, trusted: string | undefined): string | undefined {
+  if (gate.state === "open") return "the request is still open";
+  if (gate.state === "void") return `the request is void, because ${gate.voidReason}`;
+  if (gate.state === "denied") return "the request was denied";
+  if (gate.state === "answered") return "the request was answered, not approved";
+  if (trusted !== undefined && gate.answer?.approver !== trusted)
+    return "another key than the one given signed it";
+  // What is gone may have been a newer draft or an abort.
+  const broken = breaks.find(({ position }) => position > gate.position);
+  return broken && `a record before ${broken.id} was altered or lost`;
+}

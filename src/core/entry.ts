@@ -1,0 +1,38 @@
+import type { Payload } from "./payload.js";
+
+/** A stored message, decoded and with its signatures checked: what every fold consumes. */
+export interface Entry {
+  /** Its place in the store-wide order. */
+  readonly position: number;
+  readonly payload: Payload;
+  /** SHA-256 of the payload's stored bytes. */
+  readonly digest: string;
+  /** The public keys whose proofs verify. */
+  readonly signers: readonly string[];
+  /** The signer that was an enrolled approver at this position. */
+  approver?: string | undefined;
+  /** Why it counts for nothing, whatever it says. */
+  flaw?: Flaw | undefined;
+}
+
+export interface Flaw {
+  type: "damaged" | "newer" | "forged";
+  reason: string;
+}
+
+/** A pure, incremental reading of one or more threads. `step` changes the state in place. */
+export interface Fold<State> {
+  initial(): State;
+  step(state: State, entry: Entry): void;
+}
+
+/** A rule's "no". Rules return it as a value; a writer throws it and a reader notes it. */
+export interface Refusal {
+  /** A stable code, such as `OUT_OF_PHASE`. */
+  rule: string;
+  reason: string;
+}
+
+export function refuse(rule: string, reason: string): Refusal {
+  return { rule, reason };
+}

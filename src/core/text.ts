@@ -1,0 +1,47 @@
+// Everything that moves the cursor, starts an escape sequence, breaks a line or reorders text.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
+const UNSAFE = /[\u0000-\u0008\u000a-\u001f\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** Text as one line that a terminal shows and does not obey. */
+export function safeLine(text: string): string {
+  return text.replace(UNSAFE, (character) => (character === "\n" ? "\\n" : unicodeEscape(character)));
+}
+
+/** Text of many lines, each behind `prefix`, so that none can pass for a line of ours. */
+export function quoteBlock(text: string, prefix: string): string {
+  return text
+    .replace(/\r?\n$/, "")
+    .split(/\r?\n/)
+    .map((line) => prefix + safeLine(line))
+    .join("\n");
+}
+
+export function hasControlCharacters(text: string): boolean {
+  return text.search(UNSAFE) >= 0 || text.includes("\t");
+}
+
+/** The form in which rules compare text: case, width and invisible characters make no difference. */
+export function foldText(text: string): string {
+  return text
+    .normalize("NFKC")
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    .toLowerCase();
+}
+
+/** One word of a POSIX shell command. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** "ada", "ada and bo", "ada, bo and cy". */
+export function listOf(names: readonly string[]): string {
+  return names.length > 1 ? `${names.slice(0, -1).join(", ")} and ${names.at(-1)}` : (names[0] ?? "nobody");
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

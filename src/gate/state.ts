@@ -1,0 +1,61 @@
+import type { Review, Spec } from "../protocol/state.js";
+
+export type GateVerdict = "approved" | "denied" | "answered";
+export type GateState = "open" | GateVerdict | "void";
+
+/** A question put to the person. */
+export interface Gate {
+  id: string;
+  digest: string;
+  position: number;
+  from: string;
+  subject: string;
+  created: string;
+  /** `approval` asks for leave to act; `question` is any other. */
+  type: "approval" | "question";
+  /** What the approval of a spec covers. Any other gate covers its own text. */
+  plan?: { draft: string; reviews: Review[] } | undefined;
+  state: GateState;
+  voidReason?: string | undefined;
+  answer?: { id: string; approver: string; created: string; assignee?: string | undefined } | undefined;
+}
+
+/** Something an approver did to a spec other than answering. */
+export interface Intervention {
+  id: string;
+  act: "note" | "abort" | "drop" | "replace";
+  agent?: string | undefined;
+  successor?: string | undefined;
+  approver: string;
+  created: string;
+}
+
+export interface Ignored {
+  position: number;
+  id: string;
+  rule: string;
+  reason: string;
+}
+
+/** All that `spec/<topic>` and `gate/<topic>` say together. */
+export interface Topic {
+  spec?: Spec | undefined;
+  gates: Gate[];
+  interventions: Intervention[];
+  /** The digest of the last admitted message on the gate thread. */
+  gateHead?: string | undefined;
+  ignored: Ignored[];
+  /** The digest of every entry so far. */
+  digests: Set<string>;
+  /** Entries that follow a record which is not in the log: one was altered or lost. */
+  breaks: { position: number; id: string }[];
+}
+
+/** The request that `check` and `wait` follow: the latest for approval or, without a spec, failing that, any. */
+export function decidingGate({ spec, gates }: Topic): Gate | undefined {
+  return gates.findLast(({ type }) => type === "approval") ?? (spec ? undefined : gates.at(-1));
+}
+
+export function openGates({ gates }: Topic): Gate[] {
+  return gates.filter(({ state }) => state === "open");
+}

@@ -1,0 +1,50 @@
+export { Bus, openBus } from "./bus/bus.js";
+export { type Drained, type DrainedMessage, type DrainOptions, drain, read } from "./bus/mail/drain.js";
+export {
+  type Listing,
+  type ListOptions,
+  list,
+  type MailFilter,
+  type Watched,
+  type WatchOptions,
+  watch,
+} from "./bus/mail/inbox.js";
+export type { Content } from "./bus/mail/input.js";
+export type { Sent } from "./bus/mail/post.js";
+export { type Replied, type ReplyInput, reply } from "./bus/mail/reply.js";
+export { type SendInput, send } from "./bus/mail/send.js";
+export { readThread, type ThreadOptions } from "./bus/mail/thread.js";
+export type { Header, Message } from "./bus/message.js";
+export { type Initialised, type InitOptions, init } from "./bus/project/init.js";
+export {
+  type Approver,
+  addApprover,
+  changeRoster,
+  listApprovers,
+  removeApprover,
+} from "./bus/project/membership.js";
+export type { RootOptions } from "./bus/root.js";
+export { type Status, status } from "./bus/status.js";
+export { listGates, listSpecs } from "./bus/topics/catalogue.js";
+export { checkGate, type GateCheck, type GateDetail, showGate, waitForGate } from "./bus/topics/gates.js";
+export { loadProtocol } from "./bus/topics/protocols.js";
+export { exportSpec } from "./bus/topics/record.js";
+export { type AnswerInput, answerGate, type InterventionInput, intervene } from "./bus/topics/signed.js";
+export {
+  presentSpec,
+  requestApproval,
+  type StartInput,
+  type StepInput,
+  sendSpecStep,
+  specTemplate,
+  startSpec,
+} from "./bus/topics/spec.js";
+export { type SpecWaited, specStatus, waitForTurn } from "./bus/topics/spec-status.js";
+export type { WaitOptions } from "./bus/wait.js";
+export { type Fault, GatepostError } from "./core/errors.js";
+export { toJson } from "./core/json.js";
+export { LIMITS } from "./core/limits.js";
+export { KINDS, type Kind, PRIORITIES, type Priority } from "./core/payload.js";
+export type { GateSummary, SpecStatus } from "./gate/summary.js";
+export { createKeyFile, type KeyFile, readKeyFile, relockKey, unlockKey } from "./keys/key-file.js";
+export { fingerprintOf, type Signer } from "./keys/signing.js";

@@ -1,0 +1,62 @@
+import type { KeyObject } from "node:crypto";
+import { digestOf, nodeCrypto } from "../core/crypto.js";
+import type { Proof } from "../core/envelope.js";
+import { usageError } from "../core/errors.js";
+
+/** Something that can sign now: an unlocked key, or a person with a passkey. */
+export interface Signer {
+  publicKey: string;
+  sign(payloadBytes: Uint8Array): Promise<Proof>;
+}
+
+const ED25519_KEY = /^ed25519:([\w-]{42}[AEIMQUYcgkosw048])$/;
+
+/** Keeps a signature made here from meaning anything to another program that trusts the same key. */
+const DOMAIN = "gatepost-v1\n";
+
+/** The bytes that a proof signs. */
+export function signedBytes(payloadBytes: Uint8Array): Buffer {
+  return Buffer.concat([Buffer.from(DOMAIN), payloadBytes]);
+}
+
+export function generatePrivateKey(): KeyObject {
+  return nodeCrypto().generateKeyPairSync("ed25519").privateKey;
+}
+
+export function signerFor(privateKey: KeyObject): Signer {
+  const publicKey = `ed25519:${privateKey.export({ format: "jwk" }).x}`;
+  return {
+    publicKey,
+    sign: async (payloadBytes) => ({
+      alg: "ed25519",
+      key: publicKey,
+      sig: nodeCrypto().sign(null, signedBytes(payloadBytes), privateKey),
+    }),
+  };
+}
+
+/** False for a bad signature, a malformed key and an unknown algorithm alike. */
+export async function verifyProof(proof: Proof, payloadBytes: Uint8Array): Promise<boolean> {
+  const x = ED25519_KEY.exec(proof.key)?.[1];
+  if (proof.alg !== "ed25519" || x === undefined) return false;
+  const { createPublicKey, verify } = nodeCrypto();
+  const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
+  return verify(null, signedBytes(payloadBytes), key, proof.sig);
+}
+
+export function checkPublicKey(given: string): string {
+  const key = given.trim();
+  if (ED25519_KEY.test(key)) return key;
+  throw usageError(
+    "BAD_PUBLIC_KEY",
+    "That is not a public key.",
+    'Give the "ed25519:…" text that `amq keygen` or `amq approver list` prints.',
+  );
+}
+
+/** A short name for a key, for people to compare. */
+export function fingerprintOf(publicKey: string): string {
+  return digestOf(publicKey)
+    .slice(0, 20)
+    .replace(/(.{4})(?!$)/g, "$1-");
+}

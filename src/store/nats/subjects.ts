@@ -1,0 +1,92 @@
+import type { InboxKey, ThreadKey } from "../port.js";
+
+/** `new` and `dead` pointers last while their message is in that box; `all` pointers stay. */
+export type PointerList = "new" | "dead" | "all";
+
+/** Any text as one subject token. Unencoded, `.` would split it and `*` or `>` would match others. */
+export function token(text: string): string {
+  if (text === "") return "%";
+  return text.replace(/[^A-Za-z0-9_/-]+/g, (run) =>
+    Buffer.from(run).toString("hex").toUpperCase().replace(/../g, "%$&"),
+  );
+}
+
+export function fromToken(encoded = "%"): string {
+  if (encoded === "%") return "";
+  return encoded.replace(/(?:%[0-9A-F]{2})+/g, (run) =>
+    Buffer.from(run.replaceAll("%", ""), "hex").toString(),
+  );
+}
+
+function tokenOrAny(text: string | undefined): string {
+  return text === undefined ? "*" : token(text);
+}
+
+/** The streams and subjects of one project. */
+export class Subjects {
+  readonly logStream: string;
+  readonly boxStream: string;
+  readonly stateStream: string;
+  readonly prefix: string;
+
+  constructor(readonly namespace: string) {
+    this.prefix = `gp.${namespace}`;
+    this.logStream = `GP_${namespace}_LOG`;
+    this.boxStream = `GP_${namespace}_BOX`;
+    this.stateStream = `GP_${namespace}_STATE`;
+  }
+
+  thread(key: ThreadKey): string {
+    return `${this.prefix}.log.${threadTokens(key)}`;
+  }
+
+  threads(session?: string, family?: string): string {
+    return `${this.prefix}.log.${tokenOrAny(session)}.${tokenOrAny(family && `${family}/`)}.*`;
+  }
+
+  threadOf(subject: string): ThreadKey {
+    const [session, family, name] = subject.split(".").slice(3);
+    return { session: fromToken(session), thread: fromToken(family) + fromToken(name) };
+  }
+
+  /** With no `urgent`, a filter for both. */
+  pointers(list: PointerList, { session, agent }: Partial<InboxKey>, urgent?: boolean): string {
+    const lane = urgent === undefined ? "*" : urgent ? "urgent" : "normal";
+    return `${this.prefix}.box.${list}.${tokenOrAny(session)}.${tokenOrAny(agent)}.${lane}`;
+  }
+
+  inboxOf(subject: string): InboxKey {
+    const [session, agent] = subject.split(".").slice(4);
+    return { session: fromToken(session), agent: fromToken(agent) };
+  }
+
+  id(session: string, id: string): string {
+    return `${this.prefix}.state.id.${token(session)}.${token(id)}`;
+  }
+
+  delivery({ session, agent }: InboxKey, id: string): string {
+    return `${this.prefix}.state.delivery.${token(session)}.${token(agent)}.${token(id)}`;
+  }
+
+  record(space: string, key?: string): string {
+    return `${this.prefix}.state.record.${token(space)}.${tokenOrAny(key)}`;
+  }
+
+  inboxBell({ session, agent }: InboxKey): string {
+    return `${this.prefix}.bell.inbox.${token(session)}.${token(agent)}`;
+  }
+
+  threadBell(key: ThreadKey): string {
+    return `${this.prefix}.bell.thread.${threadTokens(key)}`;
+  }
+
+  everyBell(): string {
+    return `${this.prefix}.bell.>`;
+  }
+}
+
+/** The part up to the first slash is a token of its own, so that the server can list `spec/` threads. */
+function threadTokens({ session, thread }: ThreadKey): string {
+  const cut = thread.indexOf("/") + 1;
+  return `${token(session)}.${token(thread.slice(0, cut))}.${token(thread.slice(cut))}`;
+}

@@ -1,0 +1,172 @@
+/** A session is part of every key. */
+export interface ThreadKey {
+  session: string;
+  thread: string;
+}
+
+export interface InboxKey {
+  session: string;
+  agent: string;
+}
+
+export interface StoredEntry extends ThreadKey {
+  /** Store-wide, rising, and never reused. */
+  position: number;
+  id: string;
+  envelope: Uint8Array;
+}
+
+export interface NewEntry extends ThreadKey {
+  id: string;
+  envelope: Uint8Array;
+  recipients: readonly string[];
+  urgent: boolean;
+}
+
+/** An entry from elsewhere. A recipient without a record in `states` has it unread. */
+export interface LoadedEntry extends NewEntry {
+  states: readonly (DeliveryState & { agent: string })[];
+}
+
+export type AppendResult =
+  { outcome: "appended"; position: number } | { outcome: "conflict" } | { outcome: "duplicate" };
+
+export interface DeliveryState {
+  /** `discarded` is a purged dead letter: in no box, though its message stays in the log. */
+  state: "unread" | "claimed" | "read" | "dead" | "discarded";
+  /** How often it has been claimed. */
+  claims: number;
+  /** When it last changed, in milliseconds since 1970; 0 if it never has. */
+  changedAt: number;
+  /** Facts about a dead letter, as JSON values. */
+  note?: Record<string, unknown> | undefined;
+}
+
+/** One recipient's record of one message. */
+export interface Delivery extends InboxKey, DeliveryState {
+  id: string;
+  position: number;
+  /** What `change` compares. */
+  revision: number;
+}
+
+export type Box = "new" | "cur" | "dead";
+
+export function boxOf({ state }: Pick<DeliveryState, "state">): Box | undefined {
+  return ({ unread: "new", claimed: "new", read: "cur", dead: "dead", discarded: undefined } as const)[state];
+}
+
+export interface InboxItem {
+  delivery: Delivery;
+  entry: StoredEntry;
+}
+
+export interface InboxQuery extends InboxKey {
+  box: Box;
+  urgentOnly?: boolean;
+  /** How many items the caller expects to need, which sizes the first page. */
+  expected?: number | undefined;
+}
+
+export interface ThreadInfo extends ThreadKey {
+  /** Threads only grow, so this also tells whether one has changed. */
+  count: number;
+}
+
+export interface StoredRecord {
+  key: string;
+  value: string;
+  revision: number;
+}
+
+/** Whose changes a subscriber cares about. */
+export type Interest = { inbox: InboxKey } | { threads: readonly ThreadKey[] } | { everything: true };
+
+/** Results in order, in pages of bounded size and never empty. Leaving the loop early frees what it holds. */
+export type Pages<Item> = AsyncIterable<Item[]>;
+
+/**
+ * What Gatepost needs of a store. A read sees every write that was acknowledged before it began.
+ * A failure is a `GatepostError`; only the code `OUTCOME_UNKNOWN` leaves a write in doubt.
+ */
+export interface Store {
+  /** The largest envelope that `append` takes. */
+  readonly maxEnvelopeBytes: number;
+
+  /**
+   * Durably stores the entry and an unread delivery for each recipient, or none of it.
+   * With `expectedHead`, only if that is the thread's last position (0 for an empty thread).
+   * An id that the session already holds is a `duplicate`, whatever the head.
+   */
+  append(entry: NewEntry, expectedHead?: number): Promise<AppendResult>;
+
+  /**
+   * Appends a batch in order, skipping ids that are stored, and returns how many were new.
+   * An interrupted call leaves a prefix of whole entries, so it can be repeated.
+   */
+  load(entries: readonly LoadedEntry[]): Promise<number>;
+
+  /** A thread's entries after a position; with `last`, only that many from its end. */
+  read(key: ThreadKey, range?: { after?: number; last?: number | undefined }): Pages<StoredEntry>;
+
+  /** Every entry of every session after a position. */
+  scan(after?: number): Pages<StoredEntry>;
+
+  /** The position of the newest entry, or 0. */
+  lastPosition(): Promise<number>;
+
+  get(session: string, id: string): Promise<StoredEntry | undefined>;
+
+  /** The threads of one session or of all, optionally only those named `<family>/…`, in no set order. */
+  threads(filter?: { session?: string | undefined; family?: string }): Promise<ThreadInfo[]>;
+
+  /** A session's threads with the position of each one's last entry, newest first. */
+  recentThreads(session: string, limit: number): Promise<(ThreadInfo & { head: number })[]>;
+
+  /**
+   * One box of an inbox, oldest first. Messages of a thread come in their exact order; sends
+   * that overlapped on different threads, and a message put back into `new`, may come later.
+   */
+  inbox(query: InboxQuery): Pages<InboxItem>;
+
+  /** The size of each box that is not empty. A send in flight or cut short may be counted. */
+  counts(box: "new" | "dead", filter?: Partial<InboxKey>): Promise<(InboxKey & { count: number })[]>;
+
+  /** The deliveries of a message, to every recipient or to one. */
+  deliveries(session: string, id: string, agent?: string): Promise<Delivery[]>;
+
+  /**
+   * Durably sets each delivery's state if nobody changed it since it was read.
+   * Returns the new records in order, with `undefined` for each that lost.
+   */
+  change(changes: readonly { delivery: Delivery; to: DeliveryState }[]): Promise<(Delivery | undefined)[]>;
+
+  /** Records hold soft state such as presence. A power cut may lose the latest write. */
+  record(space: string, key: string): Promise<StoredRecord | undefined>;
+
+  records(space: string): Promise<StoredRecord[]>;
+
+  /** With `expectedRevision` (0 for a new key), writes only if it matches, and says whether it did. */
+  putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean>;
+
+  /**
+   * Calls `wake` soon after a change of interest, until the returned function is called.
+   * Only a hint: it may fire for nothing, and a writer may die before ringing, so waiters also re-check.
+   */
+  subscribe(interest: Interest, wake: () => void): Promise<() => void>;
+
+  close(): Promise<void>;
+}
+
+export async function collect<Item>(pages: Pages<Item>): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages) for (const item of page) items.push(item);
+  return items;
+}
+
+/** Pages grow, so that a short read fetches little and a long one makes few trips. */
+export const PAGE = { first: 32, most: 512, bytes: 4 * 1024 * 1024 } as const;
+
+export function nextPageSize(size: number): number {
+  return Math.min(size * 4, PAGE.most);
+}

@@ -1,0 +1,141 @@
+import { closeSync, existsSync, openSync } from "node:fs";
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import { GatepostError, messageOf } from "../../core/errors.js";
+import { pauseBriefly } from "../../core/files.js";
+import { newerFormat, SANDBOX_ADVICE } from "../errors.js";
+import { MIGRATIONS } from "./schema.js";
+
+const BUSY_TIMEOUT_MS = 20_000;
+
+export type Value = string | number | Uint8Array | null;
+
+/** One SQLite connection: its settings, its schema, its transactions and its errors. */
+export class Database {
+  private readonly connection: DatabaseSyncInstance;
+  private readonly statements = new Map<string, StatementSyncInstance>();
+
+  constructor(
+    readonly path: string,
+    create: boolean,
+  ) {
+    if (!create && !existsSync(path)) {
+      throw new GatepostError("failure", "STORE_MISSING", `The store ${path} is gone.`, {
+        next: "Restore it from a backup, or remove its folder and run `amq init` to start afresh.",
+      });
+    }
+    this.connection = this.guard(() => {
+      // SQLite would make the file readable by everyone.
+      if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+      return new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+    });
+    try {
+      // On macOS only fullfsync reaches the disk.
+      this.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+      if (this.version() !== MIGRATIONS.length) this.migrate();
+    } catch (error) {
+      this.connection.close();
+      throw error;
+    }
+  }
+
+  exec(sql: string): void {
+    this.guard(() => this.connection.exec(sql));
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.guard(() => this.prepare(sql).all(...values) as Row[]);
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  run(sql: string, ...values: Value[]): { changes: number; lastInsertRowid: number | bigint } {
+    return this.guard(() => this.prepare(sql).run(...values));
+  }
+
+  /** Takes the write lock first, so that what `work` reads cannot change before it writes. */
+  transaction<Result>(work: () => Result): Result {
+    this.run("BEGIN IMMEDIATE");
+    try {
+      const result = work();
+      this.run("COMMIT");
+      return result;
+    } catch (error) {
+      if (this.connection.isTransaction) this.run("ROLLBACK");
+      throw error;
+    }
+  }
+
+  /** A write that does not wait for the disk. The next durable one carries it along. */
+  withoutSync<Result>(work: () => Result): Result {
+    this.exec("PRAGMA synchronous = NORMAL");
+    try {
+      return work();
+    } finally {
+      this.exec("PRAGMA synchronous = FULL");
+    }
+  }
+
+  close(): void {
+    if (this.connection.isOpen) this.connection.close();
+  }
+
+  private prepare(sql: string): StatementSyncInstance {
+    const statement = this.statements.get(sql) ?? this.connection.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  private version(): number {
+    const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version > MIGRATIONS.length) throw newerFormat(this.path, version, MIGRATIONS.length);
+    return version;
+  }
+
+  private migrate(): void {
+    this.enterWalMode();
+    this.transaction(() => {
+      // Asked again under the lock: another first run may have got here too.
+      for (const script of MIGRATIONS.slice(this.version())) this.exec(script);
+      this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+
+  /** Changing the journal mode ignores the busy timeout when two connections try at once. */
+  private enterWalMode(attemptsLeft = 400): void {
+    try {
+      this.exec("PRAGMA journal_mode = WAL");
+    } catch (error) {
+      if (attemptsLeft === 0 || (error as GatepostError).code !== "STORE_BUSY") throw error;
+      pauseBriefly();
+      this.enterWalMode(attemptsLeft - 1);
+    }
+  }
+
+  private guard<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, this.path);
+    }
+  }
+}
+
+const CAUSES: readonly [pattern: RegExp, code: string, next: string][] = [
+  [
+    /readonly|unable to open|EACCES|EROFS|EPERM/i,
+    "STORE_UNWRITABLE",
+    `Make its folder writable. ${SANDBOX_ADVICE}`,
+  ],
+  [/is full|ENOSPC/i, "DISK_FULL", "Free some disk space and try again."],
+  [/locked|busy/i, "STORE_BUSY", "Another process holds the store. Try again."],
+  [/malformed|not a database/i, "STORE_DAMAGED", "Restore the store from a backup."],
+];
+
+function explain(cause: unknown, path: string): GatepostError {
+  const message = messageOf(cause);
+  const [, code = "STORE_FAILED", next = "Check the disk and its free space, then try again."] =
+    CAUSES.find(([pattern]) => pattern.test(message)) ?? [];
+  return new GatepostError("failure", code, `Cannot use the store ${path}: ${message}.`, { next, cause });
+}

@@ -1,0 +1,279 @@
+import { MAX_ENVELOPE_BYTES } from "../../core/limits.js";
+import {
+  type AppendResult,
+  boxOf,
+  type Delivery,
+  type DeliveryState,
+  type InboxItem,
+  type InboxKey,
+  type InboxQuery,
+  type Interest,
+  type LoadedEntry,
+  type NewEntry,
+  nextPageSize,
+  PAGE,
+  type Pages,
+  type Store,
+  type StoredEntry,
+  type StoredRecord,
+  type ThreadInfo,
+  type ThreadKey,
+} from "../port.js";
+import { Bell } from "./bell.js";
+import { Database, type Value } from "./database.js";
+
+const UNREAD: DeliveryState = { state: "unread", claims: 0, changedAt: 0 };
+const ENTRY = "e.position, e.session, e.thread, e.id, e.envelope";
+const DELIVERY = "d.agent, d.state, d.claims, d.changed_at AS changedAt, d.note, d.revision";
+
+type DeliveryRow = Omit<Delivery, "note"> & { note: string | null };
+
+/** The embedded store: one SQLite file in WAL mode, synced on every commit. */
+export class SqliteStore implements Store {
+  readonly maxEnvelopeBytes: number = MAX_ENVELOPE_BYTES;
+  readonly database: Database;
+  private readonly bell: Bell;
+
+  constructor(path: string, options: { create?: boolean } = {}) {
+    this.database = new Database(path, options.create ?? false);
+    this.bell = new Bell(`${path}-bell`);
+  }
+
+  async append(entry: NewEntry, expectedHead?: number): Promise<AppendResult> {
+    return this.write(() => {
+      if (this.has(entry)) return { outcome: "duplicate" };
+      if (expectedHead !== undefined && expectedHead !== this.head(entry)) return { outcome: "conflict" };
+      return { outcome: "appended", position: this.insert(entry, []) };
+    });
+  }
+
+  async load(entries: readonly LoadedEntry[]): Promise<number> {
+    return this.write(
+      () => entries.filter((entry) => !this.has(entry) && this.insert(entry, entry.states)).length,
+    );
+  }
+
+  read(key: ThreadKey, range: { after?: number; last?: number | undefined } = {}): Pages<StoredEntry> {
+    const source = "entries e WHERE e.session = ? AND e.thread = ?";
+    const values = [key.session, key.thread];
+    const before =
+      range.last === undefined
+        ? undefined
+        : this.database.get<{ position: number }>(
+            `SELECT position FROM ${source} ORDER BY position DESC LIMIT 1 OFFSET ?`,
+            ...values,
+            range.last,
+          );
+    return this.pages(ENTRY, source, "e.position", values, Math.max(range.after ?? 0, before?.position ?? 0));
+  }
+
+  scan(after = 0): Pages<StoredEntry> {
+    return this.pages(ENTRY, "entries e WHERE TRUE", "e.position", [], after);
+  }
+
+  async lastPosition(): Promise<number> {
+    return this.database.get<{ last: number | null }>("SELECT max(position) AS last FROM entries")?.last ?? 0;
+  }
+
+  async get(session: string, id: string): Promise<StoredEntry | undefined> {
+    return this.database.get(`SELECT ${ENTRY} FROM entries e WHERE session = ? AND id = ?`, session, id);
+  }
+
+  async threads(filter: { session?: string | undefined; family?: string } = {}): Promise<ThreadInfo[]> {
+    // "0" is the character after "/", and a blob sorts after all text.
+    const range = filter.family ? [`${filter.family}/`, `${filter.family}0`] : ["", Buffer.from([0])];
+    return this.database.all(
+      "SELECT session, thread, count FROM threads WHERE thread >= ? AND thread < ? AND session = coalesce(?, session)",
+      ...range,
+      filter.session ?? null,
+    );
+  }
+
+  async recentThreads(session: string, limit: number): Promise<(ThreadInfo & { head: number })[]> {
+    return this.database.all(
+      "SELECT session, thread, count, head FROM threads WHERE session = ? ORDER BY head DESC LIMIT ?",
+      session,
+      Number.isFinite(limit) ? limit : -1,
+    );
+  }
+
+  async *inbox(query: InboxQuery): Pages<InboxItem> {
+    const source = `deliveries d INDEXED BY ${query.urgentOnly ? "urgent_deliveries" : "deliveries_by_box"}
+      CROSS JOIN entries e ON e.position = d.position
+      WHERE d.box = ? AND d.session = ? AND d.agent = ?${query.urgentOnly ? " AND urgent" : ""}`;
+    const values = [query.box, query.session, query.agent];
+    const columns = `${ENTRY}, ${DELIVERY}`;
+    type Row = StoredEntry & DeliveryRow;
+    for await (const rows of this.pages<Row>(columns, source, "d.position", values, 0, query.expected)) {
+      yield rows.map((row) => {
+        const { position, session, thread, id, envelope } = row;
+        return { delivery: toDelivery(row), entry: { position, session, thread, id, envelope } };
+      });
+    }
+  }
+
+  async counts(
+    box: "new" | "dead",
+    filter: Partial<InboxKey> = {},
+  ): Promise<(InboxKey & { count: number })[]> {
+    const columns = (["session", "agent"] as const).filter((column) => filter[column] !== undefined);
+    return this.database.all(
+      `SELECT session, agent, count(*) AS count FROM deliveries
+       WHERE box = ?${columns.map((column) => ` AND ${column} = ?`).join("")} GROUP BY session, agent`,
+      box,
+      ...columns.map((column) => filter[column] ?? null),
+    );
+  }
+
+  async deliveries(session: string, id: string, agent?: string): Promise<Delivery[]> {
+    return this.database
+      .all<DeliveryRow>(
+        `SELECT e.position, e.session, e.id, ${DELIVERY} FROM entries e JOIN deliveries d ON d.position = e.position
+         WHERE e.session = ? AND e.id = ? AND d.agent = coalesce(?, d.agent)`,
+        session,
+        id,
+        agent ?? null,
+      )
+      .map(toDelivery);
+  }
+
+  async change(
+    changes: readonly { delivery: Delivery; to: DeliveryState }[],
+  ): Promise<(Delivery | undefined)[]> {
+    if (changes.length === 0) return [];
+    return this.write(() =>
+      changes.map(({ delivery, to }) => {
+        const { changes: updated } = this.database.run(
+          `UPDATE deliveries SET box = ?, state = ?, claims = ?, changed_at = ?, note = ?, revision = revision + 1
+           WHERE position = ? AND agent = ? AND revision = ?`,
+          ...stateValues(to),
+          delivery.position,
+          delivery.agent,
+          delivery.revision,
+        );
+        return updated === 0
+          ? undefined
+          : { ...delivery, note: undefined, ...to, revision: delivery.revision + 1 };
+      }),
+    );
+  }
+
+  async record(space: string, key: string): Promise<StoredRecord | undefined> {
+    return this.database.get(
+      "SELECT key, value, revision FROM records WHERE space = ? AND key = ?",
+      space,
+      key,
+    );
+  }
+
+  async records(space: string): Promise<StoredRecord[]> {
+    return this.database.all("SELECT key, value, revision FROM records WHERE space = ?", space);
+  }
+
+  async putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean> {
+    const { changes } = this.database.withoutSync(() =>
+      this.database.run(
+        `INSERT INTO records SELECT ?1, ?2, ?3, 1
+         WHERE ?4 IS NULL OR ?4 = coalesce((SELECT revision FROM records WHERE space = ?1 AND key = ?2), 0)
+         ON CONFLICT DO UPDATE SET value = excluded.value, revision = revision + 1`,
+        space,
+        key,
+        value,
+        expectedRevision ?? null,
+      ),
+    );
+    return changes > 0;
+  }
+
+  async subscribe(_interest: Interest, wake: () => void): Promise<() => void> {
+    return this.bell.listen(wake);
+  }
+
+  async close(): Promise<void> {
+    this.bell.close();
+    this.database.close();
+  }
+
+  private write<Result>(work: () => Result): Result {
+    const result = this.database.transaction(work);
+    this.bell.ring();
+    return result;
+  }
+
+  private has({ session, id }: NewEntry): boolean {
+    return this.database.get("SELECT 1 FROM entries WHERE session = ? AND id = ?", session, id) !== undefined;
+  }
+
+  private head({ session, thread }: ThreadKey): number {
+    const sql = "SELECT max(position) AS head FROM entries WHERE session = ? AND thread = ?";
+    return this.database.get<{ head: number | null }>(sql, session, thread)?.head ?? 0;
+  }
+
+  private insert(entry: NewEntry, states: LoadedEntry["states"]): number {
+    const { session, thread, id, envelope } = entry;
+    const position = Number(
+      this.database.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", session, thread, id, envelope)
+        .lastInsertRowid,
+    );
+    this.database.run(
+      "INSERT INTO threads VALUES (?, ?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, head = excluded.head",
+      thread,
+      session,
+      position,
+    );
+    for (const agent of entry.recipients) {
+      this.database.run(
+        "INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        position,
+        agent,
+        session,
+        Number(entry.urgent),
+        ...stateValues(states.find((state) => state.agent === agent) ?? UNREAD),
+      );
+    }
+    return position;
+  }
+
+  /** Each page is a query of its own, so no read transaction stays open while a caller is slow. */
+  private async *pages<Row extends StoredEntry>(
+    columns: string,
+    source: string,
+    order: string,
+    values: Value[],
+    start: number,
+    firstSize: number = PAGE.first,
+  ): Pages<Row> {
+    const rest = `FROM ${source} AND ${order} > ? ORDER BY ${order} LIMIT ?`;
+    for (let after = start, size = Math.min(firstSize, PAGE.most); ; size = nextPageSize(size)) {
+      // SQLite knows a blob's length without reading it, which keeps a page of huge bodies small.
+      const lengths = this.database.all<{ n: number }>(
+        `SELECT length(e.envelope) AS n ${rest}`,
+        ...values,
+        after,
+        size,
+      );
+      let bytes = 0;
+      const fitting = lengths.filter(({ n }) => {
+        bytes += n;
+        return bytes - n < PAGE.bytes;
+      }).length;
+      const rows =
+        fitting === 0 ? [] : this.database.all<Row>(`SELECT ${columns} ${rest}`, ...values, after, fitting);
+      const last = rows.at(-1);
+      if (!last) return;
+      yield rows;
+      if (fitting === lengths.length && fitting < size) return;
+      after = last.position;
+    }
+  }
+}
+
+function stateValues(to: DeliveryState): Value[] {
+  return [boxOf(to) ?? null, to.state, to.claims, to.changedAt, to.note ? JSON.stringify(to.note) : null];
+}
+
+function toDelivery(row: DeliveryRow): Delivery {
+  const { session, agent, id, position, state, claims, changedAt, revision } = row;
+  const note = row.note === null ? undefined : JSON.parse(row.note);
+  return { session, agent, id, position, state, claims, changedAt, note, revision };
+}
