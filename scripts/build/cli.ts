@@ -1,7 +1,6 @@
-import { chmodSync, readFileSync } from "node:fs";
-import { dirname, relative, sep } from "node:path";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, relative, sep } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
-import { CATALOGUE } from "../../cli/catalogue.js";
 import { compileBundle } from "../../cli/compile.js";
 import manifest from "../../package.json" with { type: "json" };
 
@@ -51,7 +50,10 @@ export async function buildCli(): Promise<Metafile[]> {
     build({
       ...COMMON,
       ...AS_FUNCTION,
-      entryPoints: entries([...Object.keys(CATALOGUE), "help"], "command"),
+      entryPoints: entries(
+        readdirSync("cli/commands").map((file) => basename(file, ".ts")),
+        "command",
+      ),
       external: Object.keys(manifest.dependencies).filter((name) => !INLINED.includes(name)),
       plugins: [entryPoints, sharedPackages, quickStart],
     }),
@@ -97,7 +99,7 @@ const sharedPackages: Plugin = {
   setup(bundler) {
     for (const [name, sources] of Object.entries(SHARED)) {
       const filter = new RegExp(`^(${sources.join("|")})$`);
-      bundler.onResolve({ filter }, () => ({ path: `bundle:${name}`, external: true }));
+      bundler.onResolve({ filter }, () => ({ path: `bundle:shared-${name}`, external: true }));
     }
   },
 };

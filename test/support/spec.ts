@@ -1,0 +1,28 @@
+import { answerGate, presentSpec, sendSpecStep, startSpec } from "../../src/index.js";
+import type { Project } from "./project.js";
+
+const STAGES = ["research", "discuss", "draft", "review", "present", "gate", "execute"] as const;
+
+/** Takes a new topic to a phase through the library. `gate` is `present` with the request open. */
+export async function specAt(
+  { bus, signer }: Pick<Project, "bus" | "signer">,
+  topic: string,
+  stage: (typeof STAGES)[number],
+  { main = "ada", partner = "bo", plan = "The plan." } = {},
+) {
+  const step = (from: string, name: string, body: string, verdict?: "agree") =>
+    sendSpecStep(bus, { from, topic, step: name, body, verdict });
+  const both = async (name: string) => {
+    for (const from of [main, partner]) await step(from, name, `${name} by ${from}`);
+  };
+  const moves = [
+    () => startSpec(bus, { from: main, to: [partner], topic, body: "The problem." }),
+    () => both("research"),
+    () => both("discuss"),
+    () => step(main, "draft", plan),
+    () => step(partner, "review", "It holds.", "agree"),
+    () => presentSpec(bus, { from: main, topic, body: "Please approve." }),
+    () => answerGate(bus, { topic, verdict: "approved", signer }),
+  ];
+  for (const move of moves.slice(0, STAGES.indexOf(stage) + 1)) await move();
+}
