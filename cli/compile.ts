@@ -1,31 +1,68 @@
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
 
-/**
- * Compiles a bundle with V8's code cache, which Node 20 does not do by itself and which saves
- * about a third of a command's time. A missing or rejected cache is made again where that is allowed.
- */
-export function compileBundle(path: string): Script {
-  // Bundles are ASCII, and this is the fastest way to read it.
-  const source = readFileSync(path, "latin1");
-  const cachePath = `${path}.${process.versions.v8}-${process.arch}.cache`;
+/** Set by the build. V8 matches a code cache to its source by length alone, so the name has to do it. */
+declare const BUILD_ID: string;
+
+/** A cache holds the functions that have run, so it is saved again after this many runs, and then rarely. */
+const EARLY_RUNS = 4;
+const LATER_SHARE = 0.02;
+
+export interface Compiled {
+  script: Script;
+  /** Call it once the bundle has run. */
+  saveCache(): void;
+}
+
+/** Compiles a bundle with V8's code cache, which Node 20 does not do by itself. */
+export function compileBundle(path: string): Compiled {
+  const name = `${basename(path)}.${BUILD_ID}-${process.versions.v8}-${process.arch}.cache`;
+  const beside = join(dirname(path), name);
+  const cache = readIfThere(beside) ?? readIfThere(inUserCache(name));
+  // The last byte is ours, and counts the saves.
+  const script = new Script(readFileSync(path, "utf8"), {
+    filename: path,
+    cachedData: cache?.subarray(0, -1),
+  });
+  const saves = script.cachedDataRejected ? 0 : (cache?.at(-1) ?? 0);
+  const saveCache = (): void => {
+    if (saves >= EARLY_RUNS && Math.random() > LATER_SHARE) return;
+    const target = isWritable(dirname(path)) ? beside : inUserCache(name);
+    try {
+      mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+      const count = Buffer.of(Math.min(saves + 1, EARLY_RUNS));
+      // Synced, because V8 trusts the bytes that it is given.
+      writeFileSync(`${target}.${process.pid}`, Buffer.concat([script.createCachedData(), count]), {
+        flush: true,
+      });
+      renameSync(`${target}.${process.pid}`, target);
+    } catch {
+      // With nowhere to write, every run compiles.
+    }
+  };
+  return { script, saveCache };
+}
+
+/** For an installation that belongs to another user. */
+function inUserCache(name: string): string {
+  const { homedir } = process.getBuiltinModule("node:os");
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "gatepost", "code", name);
+}
+
+function readIfThere(path: string): Buffer | undefined {
   try {
-    const script = new Script(source, { filename: path, cachedData: readFileSync(cachePath) });
-    if (!script.cachedDataRejected) return script;
+    return readFileSync(path);
   } catch {
-    // No cache yet.
+    return undefined;
   }
-  // Without this, the cache would hold no function bodies, since V8 compiles those on first call.
-  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
-  setFlagsFromString("--no-lazy");
-  // The offset keeps V8 from handing back the script that it has just compiled lazily.
-  const script = new Script(source, { filename: path, lineOffset: 1 });
-  setFlagsFromString("--lazy");
+}
+
+function isWritable(folder: string): boolean {
   try {
-    writeFileSync(`${cachePath}.${process.pid}`, script.createCachedData());
-    renameSync(`${cachePath}.${process.pid}`, cachePath);
+    accessSync(folder, constants.W_OK);
+    return true;
   } catch {
-    // A read-only installation compiles on every run.
+    return false;
   }
-  return script;
 }

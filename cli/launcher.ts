@@ -1,24 +1,38 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
 import { CATALOGUE } from "./catalogue.js";
-import { compileBundle } from "./compile.js";
+import { type Compiled, compileBundle } from "./compile.js";
 
 /** What each command's bundle exports. It resolves to the exit code. */
 export type Main = (args: string[]) => Promise<number>;
 
 const FLAG_WITH_VALUE = /^--?(root|me|session)$/;
 const loaded = new Map<string, unknown>();
+const compiled: Compiled[] = [];
 
-/** Bundles name each other as `bundle:<name>`; all else is Node's to find. */
+/** What bundles call as `require`. They name each other as `bundle:<name>`. */
 function load(specifier: string): unknown {
-  if (!specifier.startsWith("bundle:")) return require(specifier);
-  if (!loaded.has(specifier)) {
-    const path = join(__dirname, "cli", `${specifier.slice("bundle:".length)}.js`);
-    const bundle = { exports: {} };
-    compileBundle(path).runInThisContext()(bundle, bundle.exports, load, dirname(path), findInstalled);
-    loaded.set(specifier, bundle.exports);
-  }
+  if (!loaded.has(specifier)) loaded.set(specifier, loadAfresh(specifier));
   return loaded.get(specifier);
+}
+
+function loadAfresh(specifier: string): unknown {
+  const unit = { exports: {} };
+  if (specifier.startsWith("bundle:")) {
+    const path = join(__dirname, "cli", `${specifier.slice("bundle:".length)}.js`);
+    const bundle = compileBundle(path);
+    compiled.push(bundle);
+    bundle.script.runInThisContext()(unit, unit.exports, load, dirname(path), findInstalled);
+    return unit.exports;
+  }
+  // SQLite's loader asks for these two by their full paths, and Node's resolver is slow to see that.
+  if (isAbsolute(specifier) && specifier.endsWith(".json"))
+    return JSON.parse(readFileSync(specifier, "utf8"));
+  if (isAbsolute(specifier) && specifier.endsWith(".node")) {
+    process.dlopen(unit, specifier);
+    return unit.exports;
+  }
+  return process.getBuiltinModule(specifier) ?? require(specifier);
 }
 
 /** Where a path inside a dependency is. `require.resolve` would spend a millisecond on its manifest. */
@@ -39,4 +53,7 @@ function route(args: string[]): [bundle: string, args: string[]] {
 }
 
 const [name, args] = route(process.argv.slice(2));
-(load(`bundle:${name}`) as { main: Main }).main(args).then((code) => process.exit(code));
+(load(`bundle:${name}`) as { main: Main }).main(args).then((code) => {
+  for (const bundle of compiled) bundle.saveCache();
+  process.exit(code);
+});

@@ -1,7 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, relative, sep } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
-import { compileBundle } from "../../cli/compile.js";
 import manifest from "../../package.json" with { type: "json" };
 
 /** Runtime dependencies stay outside the bundles, except these, which everyday commands load. */
@@ -18,8 +18,7 @@ const COMMON: BuildOptions = {
   target: "node20",
   format: "cjs",
   mainFields: ["module", "main"],
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
   legalComments: "none",
   metafile: true,
   logLevel: "warning",
@@ -46,6 +45,7 @@ export async function buildCli(): Promise<Metafile[]> {
       entryPoints: ["cli/launcher.ts"],
       outfile: "dist/amq.cjs",
       banner: { js: "#!/usr/bin/env node" },
+      define: { BUILD_ID: JSON.stringify(randomUUID().slice(0, 8)) },
     }),
     build({
       ...COMMON,
@@ -65,9 +65,7 @@ export async function buildCli(): Promise<Metafile[]> {
     }),
   ]);
   chmodSync("dist/amq.cjs", 0o755);
-  const metafiles = results.flatMap(({ metafile }) => metafile ?? []);
-  for (const path of metafiles.slice(1).flatMap(({ outputs }) => Object.keys(outputs))) compileBundle(path);
-  return metafiles;
+  return results.flatMap(({ metafile }) => metafile ?? []);
 }
 
 /** A command file exports `define` for commander to run, or a `main` of its own. */
@@ -104,7 +102,7 @@ const sharedPackages: Plugin = {
   },
 };
 
-/** Together these save about six of the twelve milliseconds that a command may add to Node's start. */
+/** Keeps what a command does not use out of its start. */
 const quickStart: Plugin = {
   name: "quick-start",
   setup(bundler) {

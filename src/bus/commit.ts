@@ -44,8 +44,10 @@ export async function append(bus: Bus, payload: Payload, options: AppendOptions 
   const signer = options.signer ?? (await agentSigner(bus, payload));
   const envelope = encodeEnvelope(payloadBytes, signer ? [await signer.sign(payloadBytes)] : []);
   if (envelope.length > bus.store.maxEnvelopeBytes) throw overStoreLimit(bus, envelope.length);
-  const readable = decodeEnvelope(envelope);
-  if (!readable.ok) throw usageError("BAD_MESSAGE", `The message was not sent: ${readable.problem}.`);
+  // Every other field was checked on its way in.
+  const readable = payload.data === undefined ? undefined : decodeEnvelope(envelope);
+  if (readable?.ok === false)
+    throw usageError("BAD_MESSAGE", `The message was not sent: ${readable.problem}.`);
   try {
     return await bus.store.append(toNewEntry(payload, envelope), options.expectedHead);
   } catch (error) {

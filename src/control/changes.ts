@@ -31,7 +31,7 @@ export function parseChange(data: unknown): ControlChange | undefined {
 }
 
 function buildSchema(): z.ZodMiniType<ControlChange> {
-  const handles = z.array(handleSchema);
+  const handles = z.array(handleSchema());
   const approver = { key: z.string(), name: z.string() };
   return z.union([
     z.object({
@@ -42,11 +42,11 @@ function buildSchema(): z.ZodMiniType<ControlChange> {
       approvers: z.array(z.object(approver)),
     }),
     z.object({ op: z.literal("roster"), add: handles, remove: handles }),
-    z.object({ op: z.literal("add-session"), name: handleSchema }),
+    z.object({ op: z.literal("add-session"), name: handleSchema() }),
     z.object({ op: z.literal("add-approver"), ...approver }),
     z.object({ op: z.literal("remove-approver"), key: z.string() }),
-    z.object({ op: z.literal("add-agent-key"), agent: handleSchema, key: z.string() }),
-    z.object({ op: z.literal("revoke-agent"), agent: handleSchema }),
+    z.object({ op: z.literal("add-agent-key"), agent: handleSchema(), key: z.string() }),
+    z.object({ op: z.literal("revoke-agent"), agent: handleSchema() }),
     z.object({ op: z.literal("pause-guard"), until: z.number() }),
   ]);
 }

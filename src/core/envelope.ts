@@ -2,7 +2,7 @@ import { Decoder, Encoder } from "@msgpack/msgpack";
 import * as z from "zod/mini";
 import { messageOf } from "./errors.js";
 import { isRecord } from "./json.js";
-import { bytesSchema, type Payload, payloadSchema } from "./payload.js";
+import { handleSchema, KINDS, type Payload, PRIORITIES } from "./payload.js";
 import { describeIssue } from "./schema.js";
 
 export const ENVELOPE_VERSION = 1;
@@ -20,11 +20,53 @@ export type Decoded =
   | { ok: true; payload: Payload; payloadBytes: Uint8Array; proofs: Proof[] }
   | { ok: false; problem: string; newer: boolean };
 
-const envelopeSchema = z.object({
-  v: z.literal(ENVELOPE_VERSION),
-  payload: bytesSchema,
-  proofs: z.array(z.object({ alg: z.string(), key: z.string(), sig: bytesSchema })),
-});
+interface Schemas {
+  envelope: z.ZodMiniType<{ payload: Uint8Array; proofs: Proof[] }>;
+  payload: z.ZodMiniType<Payload>;
+}
+
+let schemas: Schemas | undefined;
+
+/** Built on first use and from few parts, since each costs a command start-up time. */
+function buildSchemas(): Schemas {
+  const text = z.string();
+  const optionalText = z.optional(text);
+  const optionalTexts = z.optional(z.array(text));
+  const handle = handleSchema();
+  const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array, "expected bytes");
+  const oneOf = <Choice>(choices: readonly Choice[]): z.ZodMiniType<Choice> =>
+    z.custom((value) => choices.includes(value as Choice), `expected ${choices.join(" or ")}`);
+  return {
+    envelope: z.object({
+      v: oneOf([ENVELOPE_VERSION]),
+      payload: bytes,
+      proofs: z.array(z.object({ alg: text, key: text, sig: bytes })),
+    }),
+    payload: z.object({
+      id: text,
+      project: text,
+      session: text,
+      thread: text,
+      from: handle,
+      to: z.array(handle),
+      created: text,
+      subject: text,
+      body: bytes,
+      kind: z.optional(oneOf(KINDS)),
+      priority: z.optional(oneOf(PRIORITIES)),
+      labels: optionalTexts,
+      refs: optionalTexts,
+      context: optionalText,
+      reply_to: optionalText,
+      reply_project: optionalText,
+      from_project: optionalText,
+      imported: z.optional(oneOf([true, false])),
+      prev: optionalText,
+      covers: optionalText,
+      data: z.optional(z.custom()),
+    }),
+  };
+}
 
 // The decoder allocates an array at its declared length, so that length needs a bound.
 const decoder = new Decoder({ maxArrayLength: 100_000 });
@@ -49,11 +91,12 @@ export function decodeEnvelope(bytes: Uint8Array): Decoded {
     if (isRecord(outer) && typeof outer.v === "number" && outer.v > ENVELOPE_VERSION) {
       return { ok: false, newer: true, problem: `it has format ${outer.v}; upgrade Gatepost to read it` };
     }
-    const envelope = envelopeSchema.safeParse(outer);
+    schemas ??= buildSchemas();
+    const envelope = schemas.envelope.safeParse(outer);
     if (!envelope.success) return damaged(describeIssue(envelope.error));
     const { payload: payloadBytes, proofs } = envelope.data;
     if (proofs.length > MAX_PROOFS) return damaged(`more than ${MAX_PROOFS} proofs`);
-    const payload = payloadSchema.safeParse(unpack(payloadBytes));
+    const payload = schemas.payload.safeParse(unpack(payloadBytes));
     if (!payload.success) return damaged(describeIssue(payload.error));
     return { ok: true, payload: payload.data, payloadBytes, proofs };
   } catch (error) {

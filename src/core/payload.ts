@@ -49,40 +49,9 @@ export interface Payload {
   data?: unknown;
 }
 
-// Schemas are shared between fields: building each one costs start-up time.
-const text = z.string();
-const optionalText = z.optional(text);
-const optionalTexts = z.optional(z.array(text));
-
-export const handleSchema: z.ZodMiniType<string> = z.string().check(z.regex(HANDLE));
-export const bytesSchema: z.ZodMiniType<Uint8Array> = z.custom<Uint8Array>(
-  (value) => value instanceof Uint8Array,
-  "expected bytes",
-);
-
-export const payloadSchema: z.ZodMiniType<Payload> = z.object({
-  id: text,
-  project: text,
-  session: text,
-  thread: text,
-  from: handleSchema,
-  to: z.array(handleSchema),
-  created: text,
-  subject: text,
-  body: bytesSchema,
-  kind: z.optional(z.enum(KINDS)),
-  priority: z.optional(z.enum(PRIORITIES)),
-  labels: optionalTexts,
-  refs: optionalTexts,
-  context: optionalText,
-  reply_to: optionalText,
-  reply_project: optionalText,
-  from_project: optionalText,
-  imported: z.optional(z.boolean()),
-  prev: optionalText,
-  covers: optionalText,
-  data: z.optional(z.unknown()),
-});
+export function handleSchema(): z.ZodMiniType<string> {
+  return z.custom((value) => typeof value === "string" && HANDLE.test(value), "expected a handle");
+}
 
 export function bodyText({ body }: Pick<Payload, "body">): string {
   return Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString("utf8");

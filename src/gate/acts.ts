@@ -22,10 +22,10 @@ let schema: z.ZodMiniType<Act> | undefined;
 
 export function parseAct(data: unknown): Act | undefined {
   schema ??= z.union([
-    z.object({ act: z.enum(["approved", "denied", "answered"]), assignee: z.optional(handleSchema) }),
+    z.object({ act: z.enum(["approved", "denied", "answered"]), assignee: z.optional(handleSchema()) }),
     z.object({ act: z.enum(["note", "abort"]) }),
-    z.object({ act: z.literal("drop"), agent: handleSchema }),
-    z.object({ act: z.literal("replace"), agent: handleSchema, successor: handleSchema }),
+    z.object({ act: z.literal("drop"), agent: handleSchema() }),
+    z.object({ act: z.literal("replace"), agent: handleSchema(), successor: handleSchema() }),
   ]);
   return schema.safeParse(data).data;
 }

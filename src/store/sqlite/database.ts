@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { GatepostError, messageOf } from "../../core/errors.js";
 import { pauseBriefly } from "../../core/files.js";
@@ -6,6 +6,7 @@ import { newerFormat, SANDBOX_ADVICE } from "../errors.js";
 import { MIGRATIONS } from "./schema.js";
 
 const BUSY_TIMEOUT_MS = 20_000;
+const KEPT_WAL_BYTES = 256 * 1024;
 
 export type Value = string | number | Uint8Array | null;
 
@@ -13,6 +14,7 @@ export type Value = string | number | Uint8Array | null;
 export class Database {
   private readonly connection: DatabaseSyncInstance;
   private readonly statements = new Map<string, StatementSyncInstance>();
+  private wrote = false;
 
   constructor(
     readonly path: string,
@@ -33,7 +35,7 @@ export class Database {
       this.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
       if (this.version() !== MIGRATIONS.length) this.migrate();
     } catch (error) {
-      this.connection.close();
+      this.close();
       throw error;
     }
   }
@@ -51,6 +53,7 @@ export class Database {
   }
 
   run(sql: string, ...values: Value[]): { changes: number; lastInsertRowid: number | bigint } {
+    this.wrote = true;
     return this.guard(() => this.prepare(sql).run(...values));
   }
 
@@ -78,7 +81,23 @@ export class Database {
   }
 
   close(): void {
-    if (this.connection.isOpen) this.connection.close();
+    if (!this.connection.isOpen) return;
+    if (this.wrote) this.trimWal();
+    this.statements.clear();
+    this.connection.close();
+  }
+
+  /**
+   * The driver frees statements only when they are collected, so closing does not checkpoint, and the
+   * next process to open the store alone reads the whole WAL. Keeping it short beats emptying it each time.
+   */
+  private trimWal(): void {
+    try {
+      if (statSync(`${this.path}-wal`).size < KEPT_WAL_BYTES) return;
+      this.connection.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // Every commit is safe in the WAL, and the next writer tries again.
+    }
   }
 
   private prepare(sql: string): StatementSyncInstance {
