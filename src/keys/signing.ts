@@ -2,6 +2,7 @@ import type { KeyObject } from "node:crypto";
 import { digestOf, nodeCrypto } from "../core/crypto.js";
 import type { Proof } from "../core/envelope.js";
 import { usageError } from "../core/errors.js";
+import { PASSKEY, verifyAssertion } from "./passkey.js";
 
 /** Something that can sign now: an unlocked key, or a person with a passkey. */
 export interface Signer {
@@ -37,6 +38,7 @@ export function signerFor(privateKey: KeyObject): Signer {
 
 /** False for a bad signature, a malformed key and an unknown algorithm alike. */
 export async function verifyProof(proof: Proof, payloadBytes: Uint8Array): Promise<boolean> {
+  if (proof.alg === "passkey") return verifyAssertion(proof, signedBytes(payloadBytes));
   const x = ED25519_KEY.exec(proof.key)?.[1];
   if (proof.alg !== "ed25519" || x === undefined) return false;
   const { createPublicKey, verify } = nodeCrypto();
@@ -46,11 +48,11 @@ export async function verifyProof(proof: Proof, payloadBytes: Uint8Array): Promi
 
 export function checkPublicKey(given: string): string {
   const key = given.trim();
-  if (ED25519_KEY.test(key)) return key;
+  if (ED25519_KEY.test(key) || PASSKEY.test(key)) return key;
   throw usageError(
     "BAD_PUBLIC_KEY",
     "That is not a public key.",
-    'Give the "ed25519:…" text that `amq keygen` or `amq approver list` prints.',
+    'Give the "ed25519:…" or "passkey:…" text that `amq keygen` or `amq approver list` prints.',
   );
 }
 
