@@ -90,6 +90,16 @@ export function define(command: Command): void {
     );
 
   command
+    .command("watch")
+    .description("Announce each gate that waits on a person, until stopped")
+    .option("--exec <command>", "run this shell command for each, with the details as JSON on stdin")
+    .option("--new", "pass over the gates that are open already")
+    .addOption(timeoutOption("0"))
+    .action((flags: Flags) =>
+      withBus(flags, async (bus) => (await import("../gate-watch.js")).announceGates(bus, flags)),
+    );
+
+  command
     .command("check <topic>")
     .description("Exit 0 only if the current plan is approved")
     .option("--approver <public-key>", "trust only this key")

@@ -1,0 +1,53 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { changeProject } from "../../src/bus/project/membership.js";
+import { answerGate, requestApproval } from "../../src/index.js";
+import { eventually } from "../support/process.js";
+import { newProject, STORES } from "../support/project.js";
+import { specAt } from "../support/spec.js";
+
+const lines = (text: string) =>
+  text
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
+describe.each(STORES)("gate watch on %s", (store) => {
+  test("runs the notifier once for each gate of any session, and goes on after it fails", async () => {
+    const project = await newProject(store);
+    const { bus, folder } = project;
+    await specAt(project, "settled", "execute");
+    await specAt(project, "auth", "gate", { plan: "Use tokens." });
+    writeFileSync(join(folder, "heard"), "");
+    const heard = () => lines(readFileSync(join(folder, "heard"), "utf8"));
+    const watcher = project.start(["gate", "watch", "--exec", "cat >> heard; exit 3"]);
+    await eventually(() => expect(heard()).toHaveLength(1));
+
+    const subject = "'; touch planted; $(touch planted)";
+    await changeProject(bus, { op: "add-session", name: "side" });
+    await requestApproval(bus.inSession("side"), { from: "bo", topic: "deploy", subject, body: "Now?" });
+    await eventually(() => expect(watcher.stderr).toContain('"deploy" ended with exit code 3'));
+    expect(heard()).toMatchObject([
+      { topic: "auth", state: "open", from: "ada", plan: { body: "Use tokens." } },
+      { topic: "deploy", session: "side", subject: `APPROVAL: ${subject}`, body: "Now?" },
+    ]);
+    expect(existsSync(join(folder, "planted"))).toBe(false);
+  });
+
+  test("prints a line for each gate, and with --new none for those already open", async () => {
+    const project = await newProject(store);
+    const { bus, signer } = project;
+    await requestApproval(bus, { from: "ada", topic: "old", body: "?" });
+    const all = await project.amq("gate watch --json --timeout 1ms");
+    expect([all.code, lines(all.stdout).map(({ topic }) => topic)]).toEqual([0, ["old"]]);
+
+    const watcher = project.start("gate watch --new --json");
+    await eventually(async () => {
+      await requestApproval(bus, { from: "ada", topic: "fresh", body: "?" });
+      expect(watcher.stdout).toContain("\n");
+    });
+    await answerGate(bus, { topic: "old", verdict: "denied", signer });
+    expect(watcher.stdout).not.toContain('"old"');
+  });
+});
