@@ -1,0 +1,49 @@
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { availableParallelism, cpus, tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { Command, Option } from "commander";
+import { count } from "../cli/flags.js";
+import { provideServer } from "../scripts/nats-server.js";
+import { Bench, type Suite } from "./bench.js";
+import { loadProduct } from "./product.js";
+import type { StoreName } from "./site.js";
+import { HEADING } from "./table.js";
+
+const STORES: StoreName[] = ["sqlite", "nats"];
+const SUITES = readdirSync(join(import.meta.dirname, "suites")).map((file) => basename(file, ".ts"));
+
+const flags = new Command("npm run bench --")
+  .option("--peer <path>", "also run the Go AMQ binary through the same work")
+  .addOption(new Option("--only <suites...>").choices(SUITES).default(SUITES))
+  .addOption(new Option("--store <stores...>").choices(STORES).default(STORES))
+  .option("--size <messages>", "what a large store holds", count, 100_000)
+  .option("--checkout", "measure the checkout's build instead of installing it")
+  .parse()
+  .opts<{ peer?: string; only: string[]; store: StoreName[]; size: number; checkout?: boolean }>();
+
+const scratch = mkdtempSync(join(tmpdir(), "gatepost-bench-"));
+try {
+  const product = await loadProduct(scratch, !flags.checkout);
+  console.log(
+    `Node ${process.version}, ${process.platform}, ${availableParallelism()} cores of ${cpus()[0]?.model}`,
+  );
+  console.log(`\n${HEADING}`);
+  for (const store of flags.store) {
+    const server = store === "nats" ? await provideServer() : undefined;
+    // AMQ has no server, so it stands beside the embedded store.
+    const peer = flags.peer && !server ? resolve(flags.peer) : undefined;
+    const bench = new Bench({ product, store, url: server?.url, size: flags.size, peer });
+    for (const name of flags.only) {
+      try {
+        await ((await import(`./suites/${name}.js`)).suite as Suite)(bench);
+      } catch (error) {
+        console.error(`The suite ${name} failed on ${store}:`, error);
+        process.exitCode = 1;
+      }
+      await bench.closeSites();
+    }
+    await server?.stop();
+  }
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}
