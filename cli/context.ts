@@ -1,20 +1,16 @@
 import { type Bus, openBus } from "../src/bus/bus.js";
+import { pinMismatch } from "../src/bus/project/pin.js";
 import { GatepostError, usageError } from "../src/core/errors.js";
 import { checkHandle, USER } from "../src/core/names.js";
 import type { CommonFlags } from "./flags.js";
+import { warn } from "./output.js";
 
 /** Opens the project that the flags and environment name, for the length of `work`. */
 export async function withBus<Result>(
   flags: CommonFlags,
   work: (bus: Bus) => Promise<Result>,
 ): Promise<Result> {
-  if (flags.root !== undefined && flags.session !== undefined) {
-    throw usageError(
-      "BAD_FLAG",
-      "--root and --session both choose where to work.",
-      "Use --root ROOT/SESSION.",
-    );
-  }
+  checkPlaceFlags(flags);
   const bus = await openBus({ root: flags.root, session: flags.session });
   try {
     return await work(bus);
@@ -23,15 +19,41 @@ export async function withBus<Result>(
   }
 }
 
-/** As `withBus`, for a command that acts as someone. */
+export function checkPlaceFlags({ root, session, ignoreSessionPin }: CommonFlags): void {
+  if (root && session) {
+    throw usageError(
+      "BAD_FLAG",
+      "--root and --session both choose where to work.",
+      "Use --root ROOT/SESSION.",
+    );
+  }
+  if (ignoreSessionPin && !root) {
+    throw usageError("BAD_FLAG", "--ignore-session-pin needs a root of its own.", "Add --root FOLDER.");
+  }
+}
+
+/** As `withBus`, for a command that acts as someone. It is refused outside the session that the shell is pinned to. */
 export function asAgent<Result>(
   flags: CommonFlags,
   work: (bus: Bus, me: string) => Promise<Result>,
 ): Promise<Result> {
   return asReader(flags, (bus, me) => {
-    if (me === undefined)
-      throw usageError("NO_IDENTITY", "Nothing says who you are.", "Add --me HANDLE, or set AM_ME.");
-    return work(bus, me);
+    const handle = requireIdentity(me);
+    checkPin(bus, flags);
+    return work(bus, handle);
+  });
+}
+
+/** As `asAgent`, for a command that only looks, so that leaving the pinned session draws only a warning. */
+export function asOnlooker<Result>(
+  flags: CommonFlags,
+  work: (bus: Bus, me: string) => Promise<Result>,
+): Promise<Result> {
+  return asReader(flags, (bus, me) => {
+    const handle = requireIdentity(me);
+    const mismatch = mismatchOf(bus, flags);
+    if (mismatch) warn(`${mismatch}.`);
+    return work(bus, handle);
   });
 }
 
@@ -40,22 +62,50 @@ export function asReader<Result>(
   flags: CommonFlags,
   work: (bus: Bus, me: string | undefined) => Promise<Result>,
 ): Promise<Result> {
-  const me = namedIdentity(flags);
-  return withBus(flags, (bus) => work(bus, me));
+  const named = identityOf(flags);
+  return withBus(flags, async (bus) => {
+    const isSettled = Boolean(process.env.AM_ME) || (named !== undefined && named !== USER);
+    return work(bus, isSettled ? named : identityOf(flags, await handleOfWindow(bus)));
+  });
 }
 
-function namedIdentity(flags: CommonFlags): string | undefined {
-  const pinned = process.env.AM_ME || undefined;
-  const me = flags.me || pinned;
-  if (me === USER && pinned !== undefined && pinned !== USER) {
+/** Who the caller is: `--me`, else the agent that the shell belongs to. An agent cannot take the person's name. */
+export function identityOf(
+  flags: CommonFlags,
+  owner: string | undefined = process.env.AM_ME || undefined,
+): string | undefined {
+  const me = flags.me || owner;
+  if (me === USER && owner !== undefined && owner !== USER) {
     throw new GatepostError(
       "refused",
       "NOT_THE_USER",
-      `This shell belongs to ${pinned}, so it cannot act as ${USER}.`,
+      `This shell belongs to ${owner}, so it cannot act as ${USER}.`,
       {
-        next: "Ask the person with `amq send --to user`. A person uses a shell in which AM_ME is not set.",
+        next: "Ask the person with `amq send --to user`. A person uses a shell of their own.",
       },
     );
   }
   return me === undefined ? undefined : checkHandle(me);
+}
+
+export function requireIdentity(me: string | undefined): string {
+  if (me !== undefined) return me;
+  throw usageError("NO_IDENTITY", "Nothing says who you are.", "Add --me HANDLE, or set AM_ME.");
+}
+
+export function checkPin(bus: Bus, flags: CommonFlags): void {
+  const mismatch = mismatchOf(bus, flags);
+  if (!mismatch) return;
+  throw new GatepostError("context", "WRONG_SESSION", `${mismatch}.`, {
+    next: "Choose a session with --session NAME, pin the shell again with `amq env`, or add --root FOLDER --ignore-session-pin.",
+  });
+}
+
+function mismatchOf(bus: Bus, flags: CommonFlags): string | undefined {
+  return flags.ignoreSessionPin ? undefined : pinMismatch(bus, process.env, Boolean(flags.session));
+}
+
+/** The handle that a harness's window holds, for a shell that carries no AM_ME. */
+async function handleOfWindow(_bus: Bus): Promise<string | undefined> {
+  return undefined;
 }

@@ -1,27 +1,13 @@
 import type { Approver } from "../../src/bus/project/membership.js";
-import type { Backlog, OwnSpec, Status } from "../../src/bus/status.js";
+import { describeBacklog, type OwnSpec, type Status } from "../../src/bus/status.js";
 import { USER } from "../../src/core/names.js";
 import { countOf, listOf, safeLine } from "../../src/core/text.js";
 import type { GateSummary } from "../../src/gate/summary.js";
 import { commandFor } from "../../src/gate/turn.js";
 import { renderGateLine } from "./gate.js";
 
-export function renderAge(seconds: number): string {
-  const units = [
-    ["day", 86_400],
-    ["hour", 3600],
-    ["minute", 60],
-  ] as const;
-  const [unit, size] = units.find(([, length]) => seconds >= length) ?? ["second", 1];
-  return countOf(Math.floor(seconds / size), unit);
-}
-
 export function renderApprover({ fingerprint, name, since }: Approver): string {
   return safeLine(`${fingerprint}${name && `  ${name}`}  since ${since}`);
-}
-
-export function renderBacklog({ agent, session, count, oldest_age_seconds }: Backlog): string {
-  return `${agent}${session && ` (session ${session})`}: ${count} unread, the oldest for ${renderAge(oldest_age_seconds)}`;
 }
 
 export function renderStatus(status: Status): string {
@@ -45,7 +31,7 @@ export function renderStatus(status: Status): string {
     ["Asked of the person", me === USER ? [] : status.gates.map(renderGateLine)],
     [
       "Unread by others",
-      status.backlog.filter((b) => b.agent !== me || b.session !== status.session).map(renderBacklog),
+      status.backlog.filter((b) => b.agent !== me || b.session !== status.session).map(describeBacklog),
     ],
     ["Approvers", status.approvers.length > 0 ? status.approvers.map(renderApprover) : [noApprover]],
   ];

@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { GatepostError } from "../core/errors.js";
 import { BASE_SESSION, checkHandle, HANDLE } from "../core/names.js";
+import { globalAmqrc, nearestAmqrc } from "./project/amqrc.js";
+import { checkoutOf, foldersUp } from "./project/checkout.js";
 import { isRoot } from "./settings.js";
 
 export const ROOT_FOLDER = ".agent-mail";
@@ -17,42 +19,83 @@ export interface RootOptions {
   env?: NodeJS.ProcessEnv | undefined;
 }
 
+export type RootSource = "flag" | "env" | "project_amqrc" | "global_env" | "global_amqrc" | "auto_detect";
+
 export interface Location {
   /** The base root, which holds the store or names the server. */
   root: string;
   session: string;
+  source: RootSource;
 }
 
-/** A folder and each one above it, as far as the top of its Git checkout. */
-function foldersUp(start: string): string[] {
-  const parent = dirname(start);
-  return parent === start || existsSync(join(start, ".git")) ? [start] : [start, ...foldersUp(parent)];
+/** The path that flags, environment and files choose. It may be a session's, and nothing need be there. */
+export function chooseRoot({ root, cwd = process.cwd(), env = process.env }: RootOptions): {
+  path: string;
+  source: RootSource;
+} {
+  const start = resolve(cwd);
+  if (root) return { path: resolve(start, root), source: "flag" };
+  if (env.AM_ROOT) return { path: resolve(start, env.AM_ROOT), source: "env" };
+  const own = nearestAmqrc(start, env)?.root;
+  if (own) return { path: own, source: "project_amqrc" };
+  if (env.AMQ_GLOBAL_ROOT) return { path: resolve(start, env.AMQ_GLOBAL_ROOT), source: "global_env" };
+  const checkout = checkoutOf(start);
+  const global = checkout ? undefined : globalAmqrc(env)?.root;
+  if (global) return { path: global, source: "global_amqrc" };
+  const folders = checkout ? [checkout.home, checkout.top] : foldersUp(start);
+  const found = folders.map((folder) => join(folder, ROOT_FOLDER)).find(existsSync);
+  return { path: found ?? join(checkout?.home ?? start, ROOT_FOLDER), source: "auto_detect" };
 }
 
-/** Where the root is, or where `init` would make it. */
-export function rootPath({ root, cwd = process.cwd(), env = process.env }: RootOptions): string {
-  const named = root ?? (env.AM_ROOT || undefined);
-  if (named !== undefined) return resolve(cwd, named);
-  const folders = foldersUp(resolve(cwd));
-  const top = folders.at(-1) ?? cwd;
-  const found = folders.map((folder) => join(folder, ROOT_FOLDER)).find(isRoot);
-  return found ?? join(existsSync(join(top, ".git")) ? top : resolve(cwd), ROOT_FOLDER);
+/** Where the base root is, or where `init` would make it. */
+export function rootPath(options: RootOptions): string {
+  return placeOf(options).root;
+}
+
+/** As `locate`, whether or not a root is there. */
+export function placeOf(options: RootOptions): Location {
+  const { path, source } = chooseRoot(options);
+  const session = options.session ? checkHandle(options.session, "session name") : undefined;
+  return !isRoot(path) && HANDLE.test(basename(path)) && isRoot(dirname(path))
+    ? { root: dirname(path), session: session ?? basename(path), source }
+    : { root: path, session: session ?? BASE_SESSION, source };
 }
 
 export function locate(options: RootOptions): Location {
-  const path = rootPath(options);
-  const session = options.session ? checkHandle(options.session, "session name") : undefined;
-  if (isRoot(path)) return { root: path, session: session ?? BASE_SESSION };
-  if (HANDLE.test(basename(path)) && isRoot(dirname(path))) {
-    return { root: dirname(path), session: session ?? basename(path) };
-  }
-  throw new GatepostError("context", "NO_ROOT", `There is no Gatepost root at ${path}.`, {
-    next: "Run `amq init --agents NAME,NAME` in the project, or name a root with --root or AM_ROOT.",
-  });
+  const place = placeOf(options);
+  if (isRoot(place.root)) return place;
+  throw noRoot(place, options.cwd ?? process.cwd());
 }
+
+function noRoot({ root, source }: Location, cwd: string): GatepostError {
+  // AMQ's exit codes: a repository without a root is a wrong context, and any other is not found.
+  const inRepository = source === "auto_detect" && checkoutOf(cwd) !== undefined;
+  const next = inRepository
+    ? "Run `amq init`, or name another root with --root or AM_ROOT."
+    : "Run `amq init --agents NAME,NAME` in the project, or name its root with --root or AM_ROOT.";
+  const chosen = source === "auto_detect" ? "" : `, which ${SOURCE_NAMES[source]} names`;
+  return new GatepostError(
+    inRepository ? "context" : "not-found",
+    "NO_ROOT",
+    `There is no Gatepost root at ${root}${chosen}.`,
+    {
+      next,
+      details: { root },
+    },
+  );
+}
+
+export const SOURCE_NAMES: Readonly<Record<RootSource, string>> = {
+  flag: "--root",
+  env: "AM_ROOT",
+  project_amqrc: ".amqrc",
+  global_env: "AMQ_GLOBAL_ROOT",
+  global_amqrc: "~/.amqrc",
+  auto_detect: "its place",
+};
 
 /** Where a project's committed files may be: beside the root, then in the checkout being worked in. */
 export function projectFolders(root: string, cwd: string): string[] {
-  const checkout = foldersUp(resolve(cwd)).filter((folder) => existsSync(join(folder, ".git")));
-  return [...new Set([dirname(root), ...checkout])].map((folder) => join(folder, PROJECT_FOLDER));
+  const folders = new Set([dirname(root), checkoutOf(cwd)?.top ?? dirname(root)]);
+  return [...folders].map((folder) => join(folder, PROJECT_FOLDER));
 }

@@ -1,4 +1,5 @@
 import { isOnRoster } from "../control/state.js";
+import { renderAge, secondsSince } from "../core/age.js";
 import { USER } from "../core/names.js";
 import type { GateSummary, SpecStatus } from "../gate/summary.js";
 import type { Bus } from "./bus.js";
@@ -73,8 +74,11 @@ export async function backlogs(bus: Bus, session?: string): Promise<Backlog[]> {
   for (const inbox of await bus.store.counts("new", session === undefined ? {} : { session })) {
     if (!isOnRoster(control, inbox.agent)) continue;
     const { count, oldest } = await unread(bus.inSession(inbox.session), inbox.agent);
-    const ageMs = Date.now() - Date.parse(oldest?.created ?? "") || 0;
-    if (count > 0) found.push({ ...inbox, count, oldest_age_seconds: Math.max(Math.round(ageMs / 1000), 0) });
+    if (count > 0) found.push({ ...inbox, count, oldest_age_seconds: secondsSince(oldest?.created) });
   }
   return found.sort((one, other) => other.oldest_age_seconds - one.oldest_age_seconds);
+}
+
+export function describeBacklog({ agent, session, count, oldest_age_seconds }: Backlog): string {
+  return `${agent}${session && ` (session ${session})`}: ${count} unread, the oldest for ${renderAge(oldest_age_seconds)}`;
 }

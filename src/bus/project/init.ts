@@ -13,9 +13,14 @@ import { splitWords } from "../mail/input.js";
 import { type RootOptions, rootPath } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
 import { type Approver, approversOf, changeProject, changeRoster } from "./membership.js";
+import { readTeamSettings, saveTeamSettings, type TeamSettings, teamFileOf } from "./team.js";
 
+/** The roster of a repository that names none. */
+export const DEFAULT_AGENTS: readonly string[] = ["claude", "codex"];
+
+/** What is not given comes from the repository's committed settings. */
 export interface InitOptions extends Omit<RootOptions, "session"> {
-  agents: readonly string[];
+  agents?: readonly string[] | undefined;
   /** The first approver. It is enrolled only in a new project. */
   approver?: { publicKey: string; name?: string | undefined } | undefined;
   /** A NATS server. Without one, the store is embedded. */
@@ -36,65 +41,99 @@ export interface Initialised {
   server?: string | undefined;
   agents: string[];
   approvers: Approver[];
+  /** The committed settings, if they were written. */
+  settings_file?: string | undefined;
 }
 
 /** Makes a root. Its settings file is written last, so an interrupted run leaves no root and can be repeated. */
-export async function init(options: InitOptions): Promise<Initialised> {
+export async function init(options: InitOptions = {}): Promise<Initialised> {
   const root = rootPath(options);
-  const agents = splitWords(options.agents).map((agent) => checkHandle(agent));
-  if (agents.length === 0) throw usageError("NO_AGENTS", "The roster is empty.", "Add --agents NAME,NAME.");
+  const cwd = options.cwd ?? process.cwd();
+  const named = splitWords(options.agents).map((agent) => checkHandle(agent));
   if (options.approver) checkPublicKey(options.approver.publicKey);
-  if (!isRoot(root)) return create(root, agents, options);
-  if (!options.force) throw alreadyInitialised(root);
+  const exists = isRoot(root);
+  if (exists && !options.force) throw alreadyInitialised(root);
+  const teamFile = teamFileOf(root, cwd);
+  const team = readTeamSettings(teamFile);
+  const standard = teamFile !== undefined && !exists ? DEFAULT_AGENTS : [];
+  const agents = options.agents ? named : (team?.agents ?? standard);
+  if (agents.length === 0 && (options.agents || !team))
+    throw usageError("NO_AGENTS", "Nothing says who is on the roster.", "Add --agents NAME,NAME.");
+  if (!exists) return create({ ...options, root, cwd }, agents, team);
   const bus = await openBus({ ...options, root });
   try {
     const remove = (await bus.control()).agents.filter((agent) => !agents.includes(agent));
     await changeRoster(bus, { add: agents, remove });
-    return await describe(bus, "updated");
+    const dropped = team?.agents.filter((agent) => !agents.includes(agent));
+    return await describe(bus, "updated", await saveTeamSettings(bus, dropped));
   } finally {
     await bus.close();
   }
 }
 
-async function create(root: string, agents: string[], options: InitOptions): Promise<Initialised> {
+async function create(
+  options: InitOptions & { root: string; cwd: string },
+  agents: readonly string[],
+  team: TeamSettings | undefined,
+): Promise<Initialised> {
+  const { root, cwd } = options;
   const named = options.project === undefined ? undefined : checkHandle(options.project, "project name");
-  // Two repositories with one folder name must not end up sharing a server's streams.
   const folder = basename(dirname(root));
-  const slug =
-    folder
-      .toLowerCase()
-      .replace(/[^a-z0-9]+/g, "-")
-      .replace(/^-|-$/g, "")
-      .slice(0, 30) || "project";
-  const server = options.server && { ...options.server, namespace: named ?? `${slug}-${randomId(8)}` };
+  const address = options.server ?? team?.server;
+  const server = address && {
+    ...address,
+    namespace: named ?? team?.server?.namespace ?? newNamespace(folder),
+  };
+  const approvers = firstApprovers(options, team);
   if (!server) makeRootFolder(root);
   const store = await openStore(root, server, { create: true });
   try {
     const over = (id: string): Bus =>
-      Bus.over({ root, cwd: root, settings: { id, server }, store, cache: undefined });
+      Bus.over({ root, cwd, settings: { id, server }, store, cache: undefined });
     const id = randomId();
-    const approvers = options.approver ? [options.approver] : [];
+    const name = named ?? team?.project ?? server?.namespace ?? folder;
     await changeProject(over(id), {
       op: "create",
       format: LOG_FORMAT,
-      name: named ?? server?.namespace ?? folder,
-      agents,
-      approvers: approvers.map(({ publicKey, name = "" }) => ({ key: publicKey.trim(), name })),
+      name,
+      agents: [...agents],
+      approvers,
     }).catch((error: unknown) => {
       if (codeOf(error) !== "PROJECT_EXISTS") throw error;
     });
     const bus = over((await over(id).control()).project?.id ?? id);
+    const joined = bus.settings.id !== id;
     makeRootFolder(root);
-    await changeRoster(bus, { add: agents });
+    // The server's roster is the truth: an old checkout must not bring back an agent that was removed.
+    if (options.agents) await changeRoster(bus, { add: agents });
     try {
       writeSettings(root, bus.settings, { exclusive: true });
     } catch (error) {
       throw codeOf(error) === "EEXIST" ? alreadyInitialised(root) : error;
     }
-    return await describe(bus, bus.settings.id === id ? "created" : "joined");
+    return await describe(bus, joined ? "joined" : "created", await saveTeamSettings(bus));
   } finally {
     await store.close();
   }
+}
+
+/** Two repositories with one folder name must not end up sharing a server's streams. */
+function newNamespace(folder: string): string {
+  const slug = folder
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+  return `${slug.slice(0, 30) || "project"}-${randomId(8)}`;
+}
+
+/** Where a team has approvers, running `init` does not make one more. */
+function firstApprovers(
+  { approver }: InitOptions,
+  team: TeamSettings | undefined,
+): { key: string; name: string }[] {
+  if (team?.approvers.length)
+    return team.approvers.map(({ public_key, name }) => ({ key: checkPublicKey(public_key), name }));
+  return approver ? [{ key: approver.publicKey.trim(), name: approver.name ?? "" }] : [];
 }
 
 /** A root holds mail and secrets, so it is private and keeps itself out of Git. */
@@ -111,7 +150,11 @@ export function makeRootFolder(root: string): void {
   }
 }
 
-async function describe(bus: Bus, outcome: Initialised["outcome"]): Promise<Initialised> {
+async function describe(
+  bus: Bus,
+  outcome: Initialised["outcome"],
+  settingsFile: string | undefined,
+): Promise<Initialised> {
   const control = await bus.control();
   const { id, server } = bus.settings;
   return {
@@ -123,6 +166,7 @@ async function describe(bus: Bus, outcome: Initialised["outcome"]): Promise<Init
     server: server && redactUrl(server.url),
     agents: control.agents,
     approvers: approversOf(control),
+    settings_file: settingsFile,
   };
 }
 

@@ -1,0 +1,34 @@
+import { userInfo } from "node:os";
+import type { Initialised, InitOptions } from "../src/bus/project/init.js";
+import { readTeamSettings, teamFileOf } from "../src/bus/project/team.js";
+import { type RootOptions, rootPath } from "../src/bus/root.js";
+import { isRoot } from "../src/bus/settings.js";
+import { safeLine } from "../src/core/text.js";
+import { renderApprover } from "./render/status.js";
+import { hasTerminal, ownPublicKey } from "./terminal.js";
+
+/** The person at the terminal, if they are about to start a project that has no approver. */
+export async function ownApprover(options: RootOptions): Promise<InitOptions["approver"]> {
+  const root = rootPath(options);
+  if (!hasTerminal() || isRoot(root)) return undefined;
+  if (readTeamSettings(teamFileOf(root, process.cwd()))?.approvers.length) return undefined;
+  return { publicKey: await ownPublicKey(), name: userInfo().username };
+}
+
+export function renderInitialised(result: Initialised): string {
+  const { outcome, root, project, server, agents, approvers, settings_file } = result;
+  const verb = { created: "Initialized", joined: "Joined", updated: "Updated" }[outcome];
+  return [
+    safeLine(`${verb} ${project} at ${root}, on ${server ?? "the embedded store"}`),
+    `Agents: ${agents.join(", ")}`,
+    ...approvers.map((approver) => `Approver: ${renderApprover(approver)}`),
+    ...(approvers.length === 0
+      ? ["No approver yet, so no gate can open. At a terminal: amq approver add"]
+      : []),
+    ...(settings_file ? [renderSaved(settings_file)] : []),
+  ].join("\n");
+}
+
+export function renderSaved(settingsFile: string): string {
+  return safeLine(`Commit ${settingsFile}, so that \`amq init\` in another clone finds these settings.`);
+}

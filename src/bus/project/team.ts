@@ -1,0 +1,105 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod/mini";
+import { current } from "../../control/state.js";
+import { GatepostError, messageOf } from "../../core/errors.js";
+import { writeFileAtomic } from "../../core/files.js";
+import { HANDLE } from "../../core/names.js";
+import { describeIssue } from "../../core/schema.js";
+import { newerFormat } from "../../store/errors.js";
+import { redactUrl, type ServerSettings } from "../../store/server.js";
+import type { Bus } from "../bus.js";
+import { PROJECT_FOLDER, rootPath } from "../root.js";
+import { checkoutOf, isSamePath } from "./checkout.js";
+import { badFile, readJsonFile } from "./json-file.js";
+
+const TEAM_FILE = "project.json";
+const TEAM_VERSION = 1;
+
+/** What a team commits so that `init` works in a fresh clone. It never holds a secret. */
+export interface TeamSettings {
+  project?: string | undefined;
+  agents: string[];
+  approvers: { name: string; public_key: string }[];
+  server?: Pick<ServerSettings, "url" | "namespace"> | undefined;
+}
+
+/**
+ * Where the committed settings of a base root are, or would be. Only the root that a folder reaches
+ * by itself has any: one named with `--root` from inside a repository is no part of that repository.
+ */
+export function teamFileOf(root: string, cwd: string): string | undefined {
+  const env = { HOME: process.env.HOME };
+  const folder = [cwd, dirname(root)].find((start) => isSamePath(rootPath({ cwd: start, env }), root));
+  if (folder === undefined) return undefined;
+  const top = checkoutOf(folder)?.top;
+  const path = join(top ?? dirname(root), PROJECT_FOLDER, TEAM_FILE);
+  return top !== undefined || existsSync(path) ? path : undefined;
+}
+
+export function readTeamSettings(path: string | undefined): TeamSettings | undefined {
+  if (path === undefined || !existsSync(path)) return undefined;
+  const json = readJsonFile(path);
+  if (Number(json.version) > TEAM_VERSION) throw newerFormat(path, Number(json.version), TEAM_VERSION);
+  const handle = z.string().check(z.regex(HANDLE));
+  const approver = z.strictObject({ name: z._default(z.string(), ""), public_key: z.string() });
+  const parsed = z
+    .strictObject({
+      version: z.optional(z.number()),
+      project: z.optional(z.string()),
+      agents: z._default(z.array(handle), []),
+      approvers: z._default(z.array(approver), []),
+      server: z.optional(z.strictObject({ url: z.string(), namespace: handle })),
+    })
+    .safeParse(json);
+  if (!parsed.success) throw badFile(path, describeIssue(parsed.error));
+  const { version: _version, ...settings } = parsed.data;
+  return settings;
+}
+
+/**
+ * Brings the committed settings up to date after a change to the project, and gives their path if
+ * that changed them. What a teammate added to the file stays, unless it was `removed` here.
+ */
+export async function saveTeamSettings(
+  bus: Bus,
+  removed: readonly string[] = [],
+): Promise<string | undefined> {
+  const path = teamFileOf(bus.root, bus.cwd);
+  if (path === undefined) return undefined;
+  const before = readTeamSettings(path);
+  const control = await bus.control();
+  const enrolled = current(control.approvers).map(({ name, key }) => ({ name, public_key: key }));
+  const listed = (before?.approvers ?? []).filter(
+    ({ public_key }) => !control.approvers.some(({ key }) => key === public_key),
+  );
+  const { server } = bus.settings;
+  const after: TeamSettings = {
+    project: before?.project ?? control.project?.name,
+    agents: [...new Set([...(before?.agents ?? []), ...control.agents])]
+      .filter((agent) => !removed.includes(agent))
+      .sort(),
+    approvers: [...enrolled, ...listed],
+    // A teammate who reaches the team's server by another address must not change it for everyone.
+    server:
+      server && server.namespace !== before?.server?.namespace
+        ? { url: redactUrl(server.url), namespace: server.namespace }
+        : before?.server,
+  };
+  if (JSON.stringify(after) === JSON.stringify(before)) return undefined;
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileAtomic(path, `${JSON.stringify({ version: TEAM_VERSION, ...after }, null, 2)}\n`);
+  } catch (cause) {
+    throw new GatepostError(
+      "failure",
+      "TEAM_FILE_UNWRITABLE",
+      `The project was changed, but ${path} was not: ${messageOf(cause)}.`,
+      {
+        next: "Make it writable, then run `amq init --force`.",
+        cause,
+      },
+    );
+  }
+  return path;
+}
