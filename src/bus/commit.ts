@@ -23,8 +23,16 @@ export function complete(bus: Bus, draft: Draft): Payload {
 }
 
 export function toNewEntry(payload: Payload, envelope: Uint8Array): NewEntry {
-  const { session, thread, id, to, priority } = payload;
-  return { session, thread, id, envelope, recipients: [...new Set(to)], urgent: priority === "urgent" };
+  const { session, thread, id, from: sender, to, priority } = payload;
+  return {
+    session,
+    thread,
+    id,
+    envelope,
+    sender,
+    recipients: [...new Set(to)],
+    urgent: priority === "urgent",
+  };
 }
 
 /** Where this machine keeps the key of an agent that signs. */

@@ -19,6 +19,8 @@ export interface StoredEntry extends ThreadKey {
 export interface NewEntry extends ThreadKey {
   id: string;
   envelope: Uint8Array;
+  /** Under whom `sent` finds it. */
+  sender?: string | undefined;
   recipients: readonly string[];
   urgent: boolean;
 }

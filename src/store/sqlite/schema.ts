@@ -6,10 +6,12 @@ export const MIGRATIONS: readonly string[] = [
     session TEXT NOT NULL,
     thread TEXT NOT NULL,
     id TEXT NOT NULL,
+    sender TEXT,
     envelope BLOB NOT NULL
   );
   CREATE UNIQUE INDEX entries_by_id ON entries (session, id);
   CREATE INDEX entries_by_thread ON entries (session, thread);
+  CREATE INDEX entries_by_sender ON entries (session, sender) WHERE sender IS NOT NULL;
 
   CREATE TABLE threads (
     thread TEXT NOT NULL,

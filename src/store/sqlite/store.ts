@@ -112,6 +112,16 @@ export class SqliteStore implements Store {
     }
   }
 
+  sent({ session, agent }: InboxKey): Pages<StoredEntry> {
+    return this.pages(
+      ENTRY,
+      "entries e WHERE e.session = ? AND e.sender = ?",
+      "e.position",
+      [session, agent],
+      0,
+    );
+  }
+
   async counts(
     box: "new" | "dead",
     filter: Partial<InboxKey> = {},
@@ -211,10 +221,9 @@ export class SqliteStore implements Store {
 
   private insert(entry: NewEntry, states: LoadedEntry["states"]): number {
     const { session, thread, id, envelope } = entry;
-    const position = Number(
-      this.database.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", session, thread, id, envelope)
-        .lastInsertRowid,
-    );
+    const sender = entry.recipients.length > 0 ? (entry.sender ?? null) : null;
+    const sql = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)";
+    const position = Number(this.database.run(sql, session, thread, id, sender, envelope).lastInsertRowid);
     this.database.run(
       "INSERT INTO threads VALUES (?, ?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, head = excluded.head",
       thread,
