@@ -15,6 +15,7 @@ export const LIMITS = {
   refs: 1000,
   idBytes: 256,
   settingsFileBytes: MIB,
+  approvalFileBytes: 256 * MIB,
 } as const;
 
 /** The largest envelope that those limits allow, which a server's `max_payload` should fit. */

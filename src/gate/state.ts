@@ -59,3 +59,16 @@ export function decidingGate({ spec, gates }: Topic): Gate | undefined {
 export function openGates({ gates }: Topic): Gate[] {
   return gates.filter(({ state }) => state === "open");
 }
+
+/** Why a gate does not stand approved. With `trusted`, only those keys' signatures will do. */
+export function objectionTo(gate: Gate, { breaks }: Topic, trusted?: readonly string[]): string | undefined {
+  if (gate.state === "open") return "the request is still open";
+  if (gate.state === "void") return `the request is void, because ${gate.voidReason}`;
+  if (gate.state === "denied") return "the request was denied";
+  if (gate.state === "answered") return "the request was answered, not approved";
+  if (trusted && !trusted.includes(gate.answer?.approver ?? ""))
+    return "another key than the one given signed it";
+  // What is gone may have been a newer draft or an abort.
+  const broken = breaks.find(({ position }) => position > gate.position);
+  return broken && `a record before ${broken.id} was altered or lost`;
+}

@@ -1,5 +1,12 @@
 import { GatepostError, notFound } from "../../core/errors.js";
-import { decidingGate, type Gate, type Intervention, openGates, type Topic } from "../../gate/state.js";
+import {
+  decidingGate,
+  type Gate,
+  type Intervention,
+  objectionTo,
+  openGates,
+  type Topic,
+} from "../../gate/state.js";
 import { type GateSummary, summariseGate } from "../../gate/summary.js";
 import { commandFor, type TopicName } from "../../gate/turn.js";
 import { checkPublicKey, fingerprintOf } from "../../keys/signing.js";
@@ -166,7 +173,7 @@ async function describe(
     const reason = aborted ? "the topic was aborted" : "nobody has asked for approval yet";
     return { topic, approved: false, state: aborted ? "void" : "none", reason };
   }
-  const objection = objectionTo(gate, state, trusted);
+  const objection = objectionTo(gate, state, trusted === undefined ? undefined : [trusted]);
   const { id, answer, state: gateState } = gate;
   const found = answer && (await findMessage(bus, answer.id, undefined));
   return {
@@ -179,16 +186,4 @@ async function describe(
     comment: found && toMessage(found).body,
     assignee: answer?.assignee,
   };
-}
-
-function objectionTo(gate: Gate, { breaks }: Topic, trusted: string | undefined): string | undefined {
-  if (gate.state === "open") return "the request is still open";
-  if (gate.state === "void") return `the request is void, because ${gate.voidReason}`;
-  if (gate.state === "denied") return "the request was denied";
-  if (gate.state === "answered") return "the request was answered, not approved";
-  if (trusted !== undefined && gate.answer?.approver !== trusted)
-    return "another key than the one given signed it";
-  // What is gone may have been a newer draft or an abort.
-  const broken = breaks.find(({ position }) => position > gate.position);
-  return broken && `a record before ${broken.id} was altered or lost`;
 }
