@@ -144,8 +144,7 @@ function judgeReview(spec: Spec, payload: Payload): Refusal | undefined {
   if (!latest)
     return refuse("OUT_OF_PHASE", `A review needs a draft, and the topic is in ${reachedPhase(spec)}.`);
   if (payload.imported || payload.covers === latest.digest) return undefined;
-  const read = `amq read --id ${latest.id} --me ${payload.from}`;
-  return refuse("STALE_REVIEW", `That answers an older draft. Read the latest first: ${read}`);
+  return refuse("STALE_REVIEW", "That answers an older draft. Read the latest, then review again.");
 }
 
 /** Whether a message's subject, body and context are withheld from a reader, who may have no name. */

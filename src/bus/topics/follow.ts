@@ -39,18 +39,24 @@ export function waitOnTopic<Result>(
 export function refusalError(name: TopicName, state: Topic, sender: string, refusal: Refusal): GatepostError {
   const { spec } = state;
   const waiting = waitingOn(state);
-  const start = commandFor(name, "spec start", `--me ${sender} --to PARTNER --body @problem.md`);
-  const fallback = spec
-    ? "Start a spec under a new topic name."
-    : refusal.rule === "NO_REQUEST"
-      ? start
-      : undefined;
-  const next = nextCommand(name, state, sender) ?? fallback;
+  const next = stepAfter(name, state, sender, refusal);
   const turn = waiting.length > 0 ? ` Waiting on ${listOf(waiting)}.` : "";
   return new GatepostError("refused", refusal.rule, `Refused (${refusal.rule}): ${refusal.reason}${turn}`, {
     next,
     details: { topic: name.topic, phase: spec && phaseOf(spec), waiting_on: waiting },
   });
+}
+
+function stepAfter(name: TopicName, state: Topic, sender: string, { rule }: Refusal): string | undefined {
+  const { spec } = state;
+  if (rule === "STALE_REVIEW") {
+    return `amq read --id ${spec?.drafts.at(-1)?.id} --me ${sender}${name.session && ` --session ${name.session}`}`;
+  }
+  if (!spec && (rule === "NO_REQUEST" || rule === "NO_PARTNER")) {
+    return commandFor(name, "spec start", `--me ${sender} --to PARTNER --body @problem.md`);
+  }
+  if (spec && rule === "NOT_AN_APPROVAL") return commandFor(name, "gate answer");
+  return nextCommand(name, state, sender) ?? (spec && "Start a spec under a new topic name.");
 }
 
 export async function unknownTopic(bus: Bus, topic: string, family: "spec" | "gate"): Promise<GatepostError> {

@@ -1,0 +1,141 @@
+import { append, complete } from "../../src/bus/commit.js";
+import { topicState } from "../../src/bus/topics/follow.js";
+import * as gatepost from "../../src/index.js";
+import { generatePrivateKey, signerFor } from "../../src/keys/signing.js";
+import { stepsOf } from "../../src/protocol/definition.js";
+import type { Project } from "../support/project.js";
+
+const topic = "auth";
+const VERDICTS = { approve: "approved", deny: "denied", answer: "answered" };
+
+/**
+ * Acts out lines of the form `WHO VERB [word…] [name=value…]` on the topic "auth".
+ * A step's name sends that step. `send` is a plain send, and `plants` writes around the rules.
+ */
+export class Player {
+  constructor(private readonly project: Pick<Project, "bus" | "signer">) {}
+
+  /** What the line's author gets back. */
+  async play(line: string): Promise<string[]> {
+    try {
+      const shown = await this.act(line);
+      return Array.isArray(shown) ? shown : [await this.standing()];
+    } catch (error) {
+      if (!(error instanceof gatepost.GatepostError)) throw error;
+      const lines = [`${error.fault}: ${error.message}`, ...(error.next ? [`next: ${error.next}`] : [])];
+      return lines.map((text) =>
+        text.replace(/ed25519:[\w-]+|(\w{4}-){4}\w{4}/g, "KEY").replace(/\b[0-9a-z]{20}\b/g, "ID"),
+      );
+    }
+  }
+
+  private async act(line: string): Promise<unknown> {
+    const { bus, signer } = this.project;
+    const [from, verb, ...rest] = line.match(/(?:[^\s"]|"[^"]*")+/g).map((word) => word.replaceAll('"', ""));
+    const words = rest.filter((word) => !word.includes("="));
+    const named = Object.fromEntries(
+      rest.filter((word) => word.includes("=")).map((word) => word.split("=")),
+    );
+    const common = { from, topic, body: named.body?.replaceAll("\\n", "\n") ?? `${verb} by ${from}` };
+    const signing = {
+      topic,
+      comment: "Because.",
+      signer: from === "user" ? signer : signerFor(generatePrivateKey()),
+    };
+    const plain = {
+      ...common,
+      thread: `spec/${topic}`,
+      ...named,
+      to: named.to?.split(",") ?? [],
+      labels: named.labels?.split(","),
+    };
+    switch (verb) {
+      case "start":
+        return gatepost.startSpec(bus, { ...common, to: words, protocol: named.protocol });
+      case "present":
+        return gatepost.presentSpec(bus, common);
+      case "request":
+        return gatepost.requestApproval(bus, common);
+      case "send":
+        return gatepost.send(bus, plain);
+      case "approve":
+      case "deny":
+      case "answer":
+        return gatepost.answerGate(bus, { ...signing, verdict: VERDICTS[verb], assignee: named.assign });
+      case "note":
+      case "abort":
+      case "drop":
+      case "replace":
+        return gatepost.intervene(bus, { ...signing, act: verb, agent: words[0], successor: words[1] });
+      case "drain":
+        return show((await gatepost.drain(bus, { me: from })).messages);
+      case "thread":
+        return show(
+          await gatepost.readThread(bus, {
+            id: words[0] ?? `spec/${topic}`,
+            me: from === "nobody" ? undefined : from,
+          }),
+        );
+      case "check":
+        return [(await gatepost.checkGate(bus, topic)).reason];
+      case "plants":
+        return this.plant(from, words[0], words[1]);
+      default: {
+        const draft = named.of && (await topicState(bus, topic)).spec?.drafts[named.of - 1]?.id;
+        return gatepost.sendSpecStep(bus, { ...common, step: verb, verdict: words[0], draft });
+      }
+    }
+  }
+
+  /** As well formed as a client that skips the rules can make it. */
+  private async plant(from: string, what: string, how?: string) {
+    const { bus } = this.project;
+    const { spec, gates, gateHead } = await topicState(bus, topic);
+    const step = spec && stepsOf(spec.protocol).find(({ name }) => name === what);
+    const fields = step
+      ? {
+          thread: `spec/${topic}`,
+          subject: what,
+          kind: step.kind,
+          labels: [step.label ?? "none"],
+          prev: spec.head,
+          covers: spec.drafts.at(-1)?.digest,
+        }
+      : {
+          thread: `gate/${topic}`,
+          subject: `APPROVED: ${topic}`,
+          kind: "answer",
+          prev: gateHead,
+          covers: gates.at(-1)?.digest,
+          data: { act: "approved" },
+        };
+    const to = how === "privately" ? [] : ["ada", "bo", "cy"].filter((agent) => agent !== from);
+    const payload = complete(bus, { from, to, body: Buffer.from(`planted ${what}`), ...fields });
+    if (how === "unchained") payload.prev = undefined;
+    await append(bus, payload, { signer: how === "signed" ? signerFor(generatePrivateKey()) : undefined });
+  }
+
+  private async standing() {
+    const { bus } = this.project;
+    const { spec, gates, ignored } = await topicState(bus, topic);
+    const status = spec && (await gatepost.specStatus(bus, topic));
+    return [
+      status?.phase ?? "no spec",
+      status?.waiting_on.length && `waiting on ${status.waiting_on.join(", ")}`,
+      gates.length && `gates: ${gates.map(({ state }) => state).join(" ")}`,
+      status?.stuck && "stuck",
+      ignored.length && `${ignored.length} ignored, last for ${ignored.at(-1).rule}`,
+    ]
+      .filter(Boolean)
+      .join("; ");
+  }
+}
+
+function show(messages: gatepost.Message[]) {
+  const lines = messages.map(({ from, subject, body, sealed, ignored }) =>
+    [`${from}:`, sealed && "(sealed)", ignored && "(ignored)", subject, body && `| ${body}`]
+      .filter(Boolean)
+      .join(" "),
+  );
+  return lines.length > 0 ? lines : ["(nothing)"];
+}
