@@ -1,4 +1,5 @@
 import { codeOf, type Fault, GatepostError, messageOf } from "../src/core/errors.js";
+import { toJson } from "../src/core/json.js";
 import { safeLine } from "../src/core/text.js";
 import { writeErr } from "./output.js";
 
@@ -15,6 +16,15 @@ export const EXIT_CODES: Readonly<Record<Fault, number>> = {
 /** For a command that prints its normal result and still does not exit 0, as a time-out does. */
 export function exitWith(fault: Fault): void {
   process.exitCode = EXIT_CODES[fault];
+}
+
+/** As `explain`, as one JSON object. */
+export function explainAsJson(error: unknown): number {
+  const known =
+    error instanceof GatepostError ? error : new GatepostError("failure", "FAILED", messageOf(error));
+  const { code, message, next, details } = known;
+  writeErr(`${toJson({ error: { code, message, next, ...details } })}\n`);
+  return EXIT_CODES[known.fault];
 }
 
 /** Explains a failure on stderr and gives its exit code. */

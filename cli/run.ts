@@ -1,13 +1,23 @@
 import { Command, CommanderError } from "commander";
+import { usageError } from "../src/core/errors.js";
 import { safeLine } from "../src/core/text.js";
 import { normaliseArgs } from "./argv.js";
 import { CATALOGUE } from "./catalogue.js";
-import { EXIT_CODES, explain } from "./exit.js";
+import { EXIT_CODES, explain, explainAsJson } from "./exit.js";
 import { addCommonFlags } from "./flags.js";
 import { print, writeErr } from "./output.js";
 
 /** What a file in `commands/` exports: it declares the command's flags, subcommands and actions. */
 export type Define = (command: Command) => void;
+
+const jsonErrors = new WeakSet<Command>();
+
+/** With `--json`, this command's failures are JSON too. Call it first in `define`. */
+export function errorsAsJson(command: Command): void {
+  jsonErrors.add(command);
+  // `run` reports these, once it knows in which form.
+  command.configureOutput({ outputError: () => undefined });
+}
 
 export function buildCommand(name: string, define: Define, show: (text: string) => void = writeErr): Command {
   const command = new Command(`amq ${name}`)
@@ -37,9 +47,16 @@ export async function run(name: string, define: Define, args: readonly string[])
     await command.parseAsync(bareGroup ? ["--help"] : normalised, { from: "user" });
     return Number(process.exitCode ?? 0);
   } catch (error) {
-    if (!(error instanceof CommanderError)) return explain(error);
+    const tell =
+      jsonErrors.has(command) && args.some((arg) => /^--?json$/.test(arg)) ? explainAsJson : explain;
+    if (!(error instanceof CommanderError)) return tell(error);
     if (error.exitCode === 0) return print(help.trimEnd()).then(() => 0, explain);
-    writeErr(`next: \`amq ${path} --help\` shows how to call it.\n`);
+    const next = `\`amq ${path} --help\` shows how to call it.`;
+    if (jsonErrors.has(command))
+      return tell(
+        usageError("INVALID_OPTION", error.message.replace(/^error: /, "").replaceAll("\n", " "), next),
+      );
+    writeErr(`next: ${next}\n`);
     return EXIT_CODES.usage;
   }
 }

@@ -78,6 +78,7 @@ function judgeForm(
 function applyGateMove(topic: Topic, entry: Entry, move: GateMove): void {
   const { id, created } = entry.payload;
   if (move.move === "ask") ask(topic, entry, move.type);
+  else if (move.move === "withdraw") makeVoid(move.gate, "it was withdrawn");
   else if (move.move === "answer") {
     const { gate, verdict, assignee, approver } = move;
     gate.state = verdict;

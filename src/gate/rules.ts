@@ -1,4 +1,5 @@
 import { type Refusal, refuse } from "../core/entry.js";
+import { isRecord } from "../core/json.js";
 import { USER } from "../core/names.js";
 import type { Payload } from "../core/payload.js";
 import { listOf } from "../core/text.js";
@@ -17,6 +18,7 @@ import type { Gate, GateVerdict, Topic } from "./state.js";
 
 export type GateMove =
   | { move: "comment" }
+  | { move: "withdraw"; gate: Gate }
   | { move: "ask"; type: Gate["type"] }
   | { move: "answer"; gate: Gate; verdict: GateVerdict; assignee: string | undefined; approver: string }
   | { move: "intervene"; act: Exclude<Act, { act: GateVerdict }>; spec: Spec; approver: string };
@@ -44,7 +46,12 @@ export function judgeGateMessage(
   if (type !== "approval" && subjectStarts(payload.subject, APPROVAL_PREFIX)) {
     return refuse("BAD_REQUEST", `${APPROVAL_PREFIX} goes in a message of kind question, to ${USER}.`);
   }
-  if (!type) return { move: "comment" };
+  if (!type) {
+    // A request that nothing waits on any more, such as a cancelled run's. A spec's plan has rules of its own.
+    const id = isRecord(payload.data) ? payload.data.withdraws : undefined;
+    const gate = topic.spec ? undefined : topic.gates.find((each) => each.id === id && each.state === "open");
+    return gate ? { move: "withdraw", gate } : { move: "comment" };
+  }
   return (type === "approval" && topic.spec && judgePresenting(topic.spec, payload)) || { move: "ask", type };
 }
 
