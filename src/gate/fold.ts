@@ -1,3 +1,4 @@
+import { isArchiveMark } from "../core/archive-mark.js";
 import { type Entry, type Fold, type Refusal, refuse } from "../core/entry.js";
 import { familyOf } from "../core/names.js";
 import type { Payload } from "../core/payload.js";
@@ -7,11 +8,18 @@ import { membersOf, reachedPhase, type Spec } from "../protocol/state.js";
 import { type GateMove, judgeGateMessage } from "./rules.js";
 import type { Gate, Topic } from "./state.js";
 
+export const ARCHIVED: Refusal = refuse("TOPIC_ARCHIVED", "The topic has been archived, which is final.");
+
 /** Folds `spec/<topic>` and `gate/<topic>`, merged by position. */
 export const topicFold: Fold<Topic> = {
   initial: () => ({ gates: [], interventions: [], ignored: [], digests: new Set(), breaks: [] }),
   step(topic, entry) {
     const { id, prev } = entry.payload;
+    if (isArchiveMark(entry) && isArchivable(topic, entry.payload.thread)) topic.archived = true;
+    if (topic.archived) {
+      if (!isArchiveMark(entry)) topic.ignored.push({ position: entry.position, id, ...ARCHIVED });
+      return;
+    }
     if (!entry.flaw && prev !== undefined && !topic.digests.has(prev) && prev !== topic.spec?.head) {
       topic.breaks.push({ position: entry.position, id });
     }
@@ -24,6 +32,13 @@ export const topicFold: Fold<Topic> = {
     else if (topic.spec) voidOvertakenGates(topic.gates, topic.spec);
   },
 };
+
+/** A mark on the spec's thread closes a topic in which nothing stands, or whose messages have left the store. */
+export function isArchivable({ spec, gates }: Topic, thread: string): boolean {
+  if (familyOf(thread)?.family !== "spec") return false;
+  if (gates.some(({ state }) => state === "open" || state === "approved")) return false;
+  return !spec || spec.imported || spec.ended?.how === "aborted";
+}
 
 function stepSpec(topic: Topic, entry: Entry): Refusal | undefined {
   const admitted = judgeSpecMessage(topic.spec, entry.payload);

@@ -45,6 +45,8 @@ export interface Topic {
   /** The digest of the last admitted message on the gate thread. */
   gateHead?: string | undefined;
   ignored: Ignored[];
+  /** Closed for good: a process that still remembers the old spec must not meet a new one under its name. */
+  archived?: boolean | undefined;
   /** The digest of every entry so far. */
   digests: Set<string>;
   /** Entries that follow a record which is not in the log: one was altered or lost. */

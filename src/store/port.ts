@@ -71,7 +71,7 @@ export interface InboxQuery extends InboxKey {
 }
 
 export interface ThreadInfo extends ThreadKey {
-  /** Threads only grow, so this also tells whether one has changed. */
+  /** Threads only grow until they are archived, so this also tells whether one has changed. */
   count: number;
 }
 
@@ -79,6 +79,17 @@ export interface StoredRecord {
   key: string;
   value: string;
   revision: number;
+}
+
+/** A thread's entries before a position, which must be that of a later entry on the same thread. */
+export interface Cut extends ThreadKey {
+  before: number;
+}
+
+/** Something wrong that only the store itself can see. */
+export interface Damage {
+  position?: number | undefined;
+  reason: string;
 }
 
 /** Whose changes a subscriber cares about. */

@@ -56,7 +56,10 @@ function stepAfter(name: TopicName, state: Topic, sender: string, { rule }: Refu
     return commandFor(name, "spec start", `--me ${sender} --to PARTNER --body @problem.md`);
   }
   if (spec && rule === "NOT_AN_APPROVAL") return commandFor(name, "gate answer");
-  return nextCommand(name, state, sender) ?? (spec && "Start a spec under a new topic name.");
+  return (
+    nextCommand(name, state, sender) ??
+    (spec || state.archived ? "Start a spec under a new topic name." : undefined)
+  );
 }
 
 export async function unknownTopic(bus: Bus, topic: string, family: "spec" | "gate"): Promise<GatepostError> {

@@ -3,7 +3,7 @@ import { GatepostError } from "../../core/errors.js";
 import { specThread, USER } from "../../core/names.js";
 import type { Payload } from "../../core/payload.js";
 import { gateTypeOf } from "../../gate/acts.js";
-import { audienceOf } from "../../gate/fold.js";
+import { ARCHIVED, audienceOf } from "../../gate/fold.js";
 import { judgeGateMessage } from "../../gate/rules.js";
 import type { Topic } from "../../gate/state.js";
 import { evolveSpec } from "../../protocol/evolve.js";
@@ -17,10 +17,10 @@ import { loadProtocol } from "./protocols.js";
 
 /** Writes an agent's message to either thread of a topic, if the rules take it. */
 export async function writeToTopic(bus: Bus, topic: string, draft: Draft): Promise<Payload> {
-  const decide = (state: Topic): Promise<Draft> | Draft =>
-    draft.thread === specThread(topic)
-      ? decideOnSpec(bus, topic, state, draft)
-      : decideOnGate(bus, topic, state, draft);
+  const decide = (state: Topic): Promise<Draft> | Draft => {
+    if (state.archived) throw refusalError({ session: bus.session, topic }, state, draft.from, ARCHIVED);
+    return (draft.thread === specThread(topic) ? decideOnSpec : decideOnGate)(bus, topic, state, draft);
+  };
   const payload = await commit(bus, followTopic(bus, topic), decide);
   await confirmAdmitted(bus, topic, payload);
   return payload;

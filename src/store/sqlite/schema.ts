@@ -7,6 +7,7 @@ export const MIGRATIONS: readonly string[] = [
     thread TEXT NOT NULL,
     id TEXT NOT NULL,
     sender TEXT,
+    checksum INTEGER NOT NULL,
     envelope BLOB NOT NULL
   );
   CREATE UNIQUE INDEX entries_by_id ON entries (session, id);

@@ -2,6 +2,8 @@ import { MAX_ENVELOPE_BYTES } from "../../core/limits.js";
 import {
   type AppendResult,
   boxOf,
+  type Cut,
+  type Damage,
   type Delivery,
   type DeliveryState,
   type InboxItem,
@@ -20,6 +22,7 @@ import {
   type ThreadKey,
 } from "../port.js";
 import { Bell } from "./bell.js";
+import { checksumOf, findDamage } from "./check.js";
 import { Database, type Value } from "./database.js";
 
 const UNREAD: DeliveryState = { state: "unread", claims: 0, changedAt: 0 };
@@ -180,6 +183,12 @@ export class SqliteStore implements Store {
     return this.database.all("SELECT key, value, revision FROM records WHERE space = ?", space);
   }
 
+  async spaces(): Promise<string[]> {
+    return this.database
+      .all<{ space: string }>("SELECT DISTINCT space FROM records")
+      .map(({ space }) => space);
+  }
+
   async putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean> {
     const { changes } = this.database.withoutSync(() =>
       this.database.run(
@@ -197,6 +206,23 @@ export class SqliteStore implements Store {
 
   async subscribe(_interest: Interest, wake: () => void): Promise<() => void> {
     return this.bell.listen(wake);
+  }
+
+  async remove(cuts: readonly Cut[]): Promise<void> {
+    const source = "FROM entries WHERE session = ? AND thread = ? AND position < ?";
+    this.write(() => {
+      for (const { session, thread, before } of cuts) {
+        const values = [session, thread, Math.min(before, this.head({ session, thread }))];
+        this.database.run(`DELETE FROM deliveries WHERE position IN (SELECT position ${source})`, ...values);
+        const { changes } = this.database.run(`DELETE ${source}`, ...values);
+        const recount = "UPDATE threads SET count = count - ? WHERE session = ? AND thread = ?";
+        this.database.run(recount, changes, session, thread);
+      }
+    });
+  }
+
+  async check(): Promise<Damage[]> {
+    return findDamage(this.database);
   }
 
   async close(): Promise<void> {
@@ -222,8 +248,9 @@ export class SqliteStore implements Store {
   private insert(entry: NewEntry, states: LoadedEntry["states"]): number {
     const { session, thread, id, envelope } = entry;
     const sender = entry.recipients.length > 0 ? (entry.sender ?? null) : null;
-    const sql = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)";
-    const position = Number(this.database.run(sql, session, thread, id, sender, envelope).lastInsertRowid);
+    const sql = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+    const values = [session, thread, id, sender, checksumOf(envelope), envelope];
+    const position = Number(this.database.run(sql, ...values).lastInsertRowid);
     this.database.run(
       "INSERT INTO threads VALUES (?, ?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, head = excluded.head",
       thread,
