@@ -1,0 +1,93 @@
+import type { Json } from "../json.js";
+import type { Reader } from "../paths.js";
+
+interface Place {
+  file: string;
+  line: number;
+}
+
+interface Finding extends Place {
+  severity?: string;
+  beyondDiff?: boolean;
+  producer: string;
+  duplicates?: Finding[];
+}
+
+interface Entry extends Place {
+  justification?: string;
+}
+
+const BUCKETS = ["actOn", "consider", "noted", "dismissed"] as const;
+type Bucket = (typeof BUCKETS)[number];
+type Verdict = { verdict: string } & Partial<Record<Bucket, Entry[]>>;
+
+/** The lenses whose doubts are kept even when nobody could confirm them. */
+const GRAVE_LENS = /^review-(correctness|regression|security)/;
+
+const placeOf = ({ file, line }: Place): string => `${file}:${line}`;
+const tidy = (text: string): string => text.trim().replace(/\s+/g, " ");
+
+function allowedBuckets(
+  finding: Finding,
+  outcome: Json | undefined,
+): [why: string, buckets: readonly Bucket[]] {
+  const reports = [finding, ...(finding.duplicates ?? [])];
+  if (outcome === "refuted") return ["was refuted", ["dismissed"]];
+  if (outcome === "unconfirmed") {
+    return reports.some(({ producer }) => GRAVE_LENS.test(producer))
+      ? ["is unconfirmed and comes from a correctness, regression or security lens", ["consider"]]
+      : ["is unconfirmed and comes from no correctness, regression or security lens", ["dismissed"]];
+  }
+  const withinDiff = reports.filter(({ beyondDiff }) => !beyondDiff);
+  if (withinDiff.length === 0) return ["reaches beyond the diff", ["consider", "noted", "dismissed"]];
+  if (withinDiff.some(({ severity }) => severity === "critical"))
+    return ["is confirmed and critical", ["actOn"]];
+  return ["is confirmed", BUCKETS];
+}
+
+function isJustified(entry: Entry, justified: string): boolean {
+  const prefix = `${placeOf(entry)} `;
+  const given = tidy(entry.justification ?? "");
+  return justified
+    .split("\n")
+    .map(tidy)
+    .some((line) => line.startsWith(prefix) && (given === line || given === line.slice(prefix.length)));
+}
+
+/** Holds the verdict of `review-gate` to its findings. Returns everything that disagrees with them. */
+export function reviewVerdictProblems(value: Json, read: Reader): string[] {
+  const verdict = value as unknown as Verdict;
+  const findings = (read("findings.items") ?? []) as unknown as Finding[];
+  const problems: string[] = [];
+
+  const placed = new Map<string, Bucket[]>();
+  for (const bucket of BUCKETS) {
+    for (const place of (verdict[bucket] ?? []).map(placeOf))
+      placed.set(place, [...(placed.get(place) ?? []), bucket]);
+  }
+  for (const [index, finding] of findings.entries()) {
+    const place = placeOf(finding);
+    const buckets = placed.get(place) ?? [];
+    const [why, allowed] = allowedBuckets(finding, read(`refute.${index}.outcome`));
+    placed.delete(place);
+    if (buckets.length !== 1) problems.push(`${place} must appear once, but appears ${buckets.length} times`);
+    else if (!allowed.includes(buckets[0] as Bucket)) {
+      problems.push(`${place} ${why}, so it belongs in ${allowed.join(" or ")}, not ${buckets[0]}`);
+    }
+  }
+  for (const place of placed.keys()) problems.push(`${place} is not one of the findings`);
+
+  const open = (verdict.actOn ?? []).filter((entry) => !isJustified(entry, String(read("justified") ?? "")));
+  for (const entry of open.filter(({ justification }) => justification?.trim())) {
+    problems.push(`the justification of ${placeOf(entry)} is not a line of the author's list for that place`);
+  }
+  if (open.length > 0 && verdict.verdict !== "fail") {
+    problems.push(
+      `the verdict must be fail, since actOn holds ${open.map(placeOf).join(", ")} without a justification`,
+    );
+  }
+  if (open.length === 0 && verdict.verdict !== "pass") {
+    problems.push("the verdict must be pass, since no entry of actOn lacks a justification");
+  }
+  return problems;
+}

@@ -1,0 +1,106 @@
+import { type GraphNode, NAME, type NodeKind, RESERVED_ROOTS } from "../graph.js";
+import { isObject, type Json, own } from "../json.js";
+import { isPath } from "../paths.js";
+import { SCHEMA_TYPES } from "../schema.js";
+import * as is from "./fields.js";
+import { didYouMean, type Report, type Where } from "./report.js";
+
+const WEEK_SECONDS = 7 * 24 * 3600;
+
+const POLICY: is.Fields = {
+  timeout: is.numberWhere(
+    (seconds) => seconds > 0 && seconds <= WEEK_SECONDS,
+    "seconds, above 0 and up to a week",
+  ),
+  on_fail: is.oneOf("abort", "retry", "continue", "ask"),
+  check: is.text,
+  not_by: is.listOf(is.text),
+  sealed: is.flag,
+  paths: is.listOf(is.text),
+};
+
+const ARGUMENTS: is.Field = {
+  accepts: (value) =>
+    isObject(value) &&
+    Object.values(value).every(
+      (arg) => isPath(arg) || (isObject(arg) && Object.keys(arg).join() === "value"),
+    ),
+  expected: "a map of argument names to paths or {value: …} constants",
+};
+
+const KINDS: Record<NodeKind, is.Fields> = {
+  agent: { profile: is.text, schema: is.map, writes: is.flag, ...POLICY },
+  human: { schema: is.map, actor: is.oneOf("relay", "driver", "user"), check: is.text },
+  function: { command: is.text, builtin: is.text, with: ARGUMENTS, ...POLICY },
+  router: {},
+  foreach: { over: is.path, key: is.path },
+  join: {
+    collect: is.path,
+    key: is.oneOrMany(is.path),
+    window: is.numberWhere((window) => window >= 0, "a number, 0 or more"),
+    keep: is.oneOf("first", "all"),
+  },
+};
+
+const SCHEMA: is.Fields = {
+  type: is.oneOrMany(is.oneOf(...SCHEMA_TYPES)),
+  properties: is.map,
+  required: is.listOf(is.anyText),
+  items: is.map,
+  enum: is.list,
+};
+
+export function readNode(id: string, declared: Json, prompt: string | undefined, report: Report): GraphNode {
+  const where = { node: id };
+  if (!NAME.test(id)) throw report.invalid(where, "an id is lower-case letters, digits and dashes");
+  if (RESERVED_ROOTS.includes(id)) throw report.invalid(where, `"${id}" is a reserved name`);
+  if (!isObject(declared)) throw report.invalid(where, "must be a map with a kind");
+  const { kind, ...keys } = declared;
+  const fields = own(KINDS, String(kind));
+  if (fields === undefined || typeof kind !== "string") {
+    const cause = kind === undefined ? "it has no kind" : `unknown kind ${JSON.stringify(kind)}`;
+    throw report.invalid(where, `${cause}; the kinds are ${Object.keys(KINDS).join(", ")}`);
+  }
+  for (const key of Object.keys(keys).filter((name) => !Object.hasOwn(fields, name))) {
+    const homes = Object.keys(KINDS).filter((other) => Object.hasOwn(KINDS[other as NodeKind], key));
+    if (homes.length > 0)
+      throw report.invalid(where, `${key} belongs on ${homes.join(" or ")} nodes, not on ${kind}`);
+  }
+  const node = { id, kind, ...is.checkFields(keys, fields, where, report) } as unknown as GraphNode;
+
+  if (kind === "agent" && node.profile === undefined)
+    throw report.invalid(where, "an agent node needs a profile");
+  if (kind === "foreach" && node.over === undefined) throw report.invalid(where, "a foreach node needs over");
+  if (kind === "function" && (node.command === undefined) === (node.builtin === undefined)) {
+    throw report.invalid(where, "a function node needs either a command or a builtin");
+  }
+  if (node.with && node.builtin === undefined) throw report.invalid(where, "with belongs to a builtin");
+  if (node.schema) checkSchema(node.schema as Json, "schema", where, report);
+  if (kind === "agent" || kind === "human") {
+    if (prompt === undefined) throw report.invalid(where, `it has no prompt; add a "## ${id}" section`);
+    if (prompt === "") throw report.invalid(where, "its prompt is empty");
+    node.prompt = prompt;
+  } else if (prompt !== undefined) {
+    report.warn(where, `a ${kind} node takes no prompt, so its section is ignored`);
+  }
+  return node;
+}
+
+function checkSchema(schema: Json, place: string, where: Where, report: Report): void {
+  if (!isObject(schema)) throw report.invalid(where, `${place} must be a map`);
+  // YAML reads a bare `null` as no value, but in `type` it can only mean the type.
+  if (schema.type === null) schema.type = "null";
+  if (Array.isArray(schema.type)) schema.type = schema.type.map((type) => type ?? "null");
+  for (const [key, value] of Object.entries(schema)) {
+    const field = own(SCHEMA, key);
+    if (field && !field.accepts(value))
+      throw report.invalid(where, `${place}.${key} must be ${field.expected}`);
+    if (field === undefined && key !== "description") {
+      report.warn(where, `${place}.${key} is not checked${didYouMean(key, Object.keys(SCHEMA))}`);
+    }
+  }
+  if (schema.items !== undefined) checkSchema(schema.items, `${place}.items`, where, report);
+  for (const [key, field] of Object.entries(schema.properties ?? {})) {
+    checkSchema(field, `${place}.properties.${key}`, where, report);
+  }
+}

@@ -1,0 +1,132 @@
+import type { Actor, Limits, NodeKind, Profile } from "../graph.js";
+import { type Json, type JsonObject, own } from "../json.js";
+import { describeSchema, type Schema } from "../schema.js";
+import { topologyOf } from "../topology.js";
+import type { Failure } from "./events.js";
+import { mayAnswer } from "./rules.js";
+import { actorOf, type Issue, issuedSteps, kindOf, nodeOf, type RunState, type Step } from "./state.js";
+import { readerFor, sightOf, visibleState } from "./values.js";
+
+/** A step that is waiting for its answer. */
+export interface IssuedNode {
+  ref: string;
+  node: string;
+  instance?: string;
+  kind: NodeKind;
+  profile?: string;
+  /** The profile's role text and settings. */
+  role?: Profile;
+  actor?: Actor;
+  /** The topic of the gate on which an `actor: user` step is answered. */
+  gate?: string;
+  prompt: string;
+  brief: string;
+  schema?: Schema;
+  inputs: JsonObject;
+  round: number;
+  writes?: true;
+  paths?: string[];
+  not_by?: string[];
+  /** The worker that has taken it. Nobody else needs to. */
+  worker?: string;
+  retry?: { error: string; schema?: Schema };
+}
+
+export interface Envelope {
+  run: string;
+  graph: string;
+  executor: "subagent" | "team";
+  round: number;
+  state: JsonObject;
+  done: boolean;
+  nodes: IssuedNode[];
+  verdict?: Json;
+  failed?: { node: string; error: Failure };
+  stopped?: "LIMIT" | "CANCELLED";
+  limit?: keyof Limits;
+  used?: number;
+  reason?: string;
+  partial?: JsonObject;
+}
+
+/** Who is looking: the caller's handle, and the label that it answers under. */
+export interface Viewer {
+  handle: string;
+  by?: string | undefined;
+}
+
+export function briefOf(state: RunState, step: Step, prompt: string): string {
+  const { schema, kind } = nodeOf(state, step);
+  const parts = [prompt];
+  if (schema && step.about === undefined) parts.push(describeSchema(schema));
+  if (kind === "agent" && topologyOf(state.setup.graph).isInLoop(step.node)) {
+    parts.splice(
+      1,
+      0,
+      `This is round ${step.round}. Whoever posts this answer passes --round ${step.round}.`,
+    );
+  }
+  return parts.join("\n\n");
+}
+
+/** Each issue of a signed step, and each attempt at it, is a gate of its own. */
+export function gateTopicOf(state: RunState, step: Step): string {
+  return `${state.setup.run}-${step.issue?.ticket}${step.misses > 0 ? `-${step.misses + 1}` : ""}`;
+}
+
+export function describeIssued(state: RunState, step: Step): IssuedNode {
+  const { kind, schema, writes, not_by } = nodeOf(state, step);
+  const { prompt, profile, paths, worker, miss } = step.issue as Issue;
+  const { ref, node, instance, index, round } = step;
+  const actor = actorOf(state, step);
+  const role = profile === undefined ? undefined : own(state.profiles, profile);
+  return {
+    ref,
+    node,
+    ...(instance !== undefined && { instance }),
+    kind,
+    ...(profile !== undefined && { profile }),
+    ...(role && { role }),
+    ...(actor && { actor }),
+    ...(actor === "user" && { gate: gateTopicOf(state, step) }),
+    prompt,
+    brief: briefOf(state, step, prompt),
+    ...(schema && { schema }),
+    inputs: index === undefined ? {} : { index, item: readerFor(state, step)("item") ?? null },
+    round,
+    ...(writes && { writes }),
+    ...(paths && { paths }),
+    ...(not_by && { not_by }),
+    ...(worker !== undefined && { worker }),
+    ...(miss !== undefined && { retry: { error: miss, ...(schema && { schema }) } }),
+  };
+}
+
+export function envelopeOf(state: RunState, viewer: Viewer): Envelope {
+  const { setup, ending } = state;
+  const visible = visibleState(state, sightOf(state, setup.executor === "team" ? viewer.handle : viewer.by));
+  const base = {
+    run: setup.run,
+    graph: setup.graph.name,
+    executor: setup.executor,
+    round: state.round,
+    state: visible,
+  };
+  if (ending === undefined) {
+    const steps = issuedSteps(state).filter(
+      (step) => kindOf(state, step) !== "function" && mayAnswer(state, step, viewer.handle),
+    );
+    return { ...base, done: false, nodes: steps.map((step) => describeIssued(state, step)) };
+  }
+  const finished = { ...base, done: true, nodes: [] };
+  switch (ending.kind) {
+    case "done":
+      return { ...finished, verdict: ending.verdict };
+    case "failed":
+      return { ...finished, failed: { node: ending.ref, error: ending.failure } };
+    case "limit":
+      return { ...finished, stopped: "LIMIT", limit: ending.limit, used: ending.used, partial: visible };
+    case "cancelled":
+      return { ...finished, stopped: "CANCELLED", reason: ending.reason, partial: visible };
+  }
+}

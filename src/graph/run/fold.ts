@@ -1,0 +1,180 @@
+import { type Reading, readAnswer, readOutput } from "../answer.js";
+import { MAX_DEPTH, nestsTooDeep } from "../json.js";
+import { literalGlob } from "../template.js";
+import { topologyOf } from "../topology.js";
+import type { AnswerEvent, FailEvent, RunEntry, Setup } from "./events.js";
+import { complete, end, fail, finish, propagate, traceStep } from "./flow.js";
+import { newStep } from "./instances.js";
+import { claim, issue, recordBaseline, release } from "./issue.js";
+import { type Breach, plan } from "./plan.js";
+import { authorOf } from "./rules.js";
+import {
+  actorOf,
+  authorKey,
+  type Issue,
+  nodeOf,
+  type RunState,
+  type Step,
+  stepAt,
+  type TraceEvent,
+  type Turn,
+} from "./state.js";
+
+/** The miss that fails an agent node. */
+export const MAX_MISSES = 3;
+
+type Trace = (event: TraceEvent) => void;
+
+export function start(setup: Setup, entry: RunEntry, trace?: Trace): RunState {
+  const topology = topologyOf(setup.graph);
+  const steps = [...topology.places.values()].flatMap(({ node, position, scope }) =>
+    scope === undefined ? [newStep(node.id, position, 1)] : [],
+  );
+  const state: RunState = {
+    setup,
+    limits: { ...setup.limits },
+    profiles: setup.profiles,
+    entries: 1,
+    tickets: 0,
+    startedAt: entry.at,
+    updatedAt: entry.at,
+    holder: entry.from,
+    holderSeenAt: entry.at,
+    round: 1,
+    used: { nodes: 0, loops: 0 },
+    steps: Object.fromEntries(steps.map((step) => [step.ref, step])),
+    ready: { functions: [], writers: [], others: [] },
+    open: [],
+    claimed: [],
+    functionsOut: 0,
+    deadlines: [],
+    unsettled: {},
+    heldLoops: [],
+    workers: {},
+    authors: {},
+    seals: {},
+    trees: [],
+    allowances: [],
+  };
+  const { graph, executor, inputs, limits } = setup;
+  trace?.({
+    type: "graph.run",
+    graph: graph.name,
+    executor,
+    inputs,
+    limits: { ...limits },
+    holder: entry.from,
+  });
+  propagate({ state, topology, entry, undecided: steps, trace });
+  return state;
+}
+
+/** Applies an entry that `refusal` has passed. It runs no command and reads no clock. */
+export function step(state: RunState, entry: RunEntry, trace?: Trace): void {
+  const turn: Turn = { state, topology: topologyOf(state.setup.graph), entry, undecided: [], trace };
+  const { event } = entry;
+  const stepsAt = (refs: string[]): Step[] => refs.map((ref) => stepAt(state, ref));
+  state.entries++;
+  state.updatedAt = entry.at;
+  switch (event.type) {
+    case "issue":
+      issue(turn, event);
+      break;
+    case "claim":
+      claim(turn, stepsAt(event.refs), event.worker);
+      if (event.tree) recordBaseline(state, stepsAt(event.refs), event.tree);
+      break;
+    case "baseline":
+      recordBaseline(state, stepsAt(event.refs), event.tree);
+      break;
+    case "renew":
+      Object.assign(state.workers[event.worker] ?? {}, { seenAt: entry.at });
+      break;
+    case "release":
+      release(turn, event.worker);
+      break;
+    case "answer":
+      excuse(state, event);
+      answer(turn, event);
+      break;
+    case "fail":
+      excuse(state, event);
+      fail(turn, stepAt(state, event.ref), event.failure);
+      break;
+    case "lead":
+      state.holder = entry.from;
+      trace?.({ type: "graph.holder", holder: entry.from });
+      break;
+    case "stop":
+      end(turn, { kind: "limit", ...(plan(state, { functions: 0 }).breach as Breach) });
+      break;
+    case "limits":
+      Object.assign(state.limits, event.limits);
+      state.ending = undefined;
+      trace?.({ type: "graph.limits", limits: { ...state.limits } });
+      for (const held of stepsAt(state.heldLoops.splice(0)))
+        if (held === state.steps[held.ref]) finish(turn, held);
+      break;
+    case "cancel":
+      end(turn, { kind: "cancelled", reason: event.reason });
+      break;
+  }
+  if (entry.from === state.holder) state.holderSeenAt = entry.at;
+  propagate(turn);
+}
+
+function excuse(state: RunState, { ref, excused }: AnswerEvent | FailEvent): void {
+  if (excused === undefined) return;
+  const step = stepAt(state, ref);
+  const blanket = state.allowances[step.issue?.allowance ?? -1];
+  if (blanket && nodeOf(state, step).kind === "function" && step.issue?.paths === undefined)
+    blanket.globs = [];
+  if (excused.length > 0) state.allowances.push({ globs: excused.map(literalGlob), until: state.entries });
+}
+
+/** The result that a raw answer or output stands for, or why it is none. */
+export function readResult(state: RunState, step: Step, text: string): Reading {
+  const { kind, schema, readInto = false } = nodeOf(state, step);
+  const raw = step.about === undefined ? text : text.toLowerCase();
+  const reading = kind === "function" ? { value: readOutput(raw) } : readAnswer(raw, schema, readInto);
+  if (reading.value !== undefined && nestsTooDeep(reading.value)) {
+    return { mismatch: `$: the result nests deeper than the limit of ${MAX_DEPTH} levels` };
+  }
+  return reading;
+}
+
+function answer(turn: Turn, event: AnswerEvent): void {
+  const { state, entry } = turn;
+  const step = stepAt(state, event.ref);
+  const node = nodeOf(state, step);
+  const author = authorOf(state, entry, event.by);
+  if (node.sealed) {
+    // An unlabelled answer has no known author, and the driver that posts for everyone is not one.
+    const isNamed = event.by !== undefined || state.setup.executor === "team";
+    step.seal = { node: node.id, author: isNamed ? author : undefined };
+    state.seals[entry.id] = step.seal;
+  }
+  const { value = null, mismatch = event.problem } = readResult(state, step, entry.text);
+  if (mismatch === undefined) {
+    Object.assign(step, { author, files: event.files });
+    if (node.kind !== "function") {
+      state.authors[authorKey(step.ref, author)] = state.authors[authorKey(node.id, author)] = true;
+    }
+    const via = { relay: "relayed", driver: "driver", user: "signed", none: undefined }[
+      actorOf(state, step) ?? "none"
+    ];
+    complete(turn, step, value, {
+      by: node.kind === "function" ? undefined : author,
+      via,
+      files: event.files,
+    });
+    return;
+  }
+  step.misses++;
+  (step.issue as Issue).miss = mismatch;
+  traceStep(turn, step, "missed", { attempt: step.misses, error: mismatch });
+  if (node.kind === "function") fail(turn, step, { error: mismatch });
+  else if (node.kind === "agent" && step.misses >= MAX_MISSES) {
+    fail(turn, step, { error: `${MAX_MISSES} answers were turned down; the last: ${mismatch}` });
+  }
+}

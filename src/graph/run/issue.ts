@@ -1,0 +1,109 @@
+import { own } from "../json.js";
+import { fill, fillGlobs } from "../template.js";
+import type { IssueEvent, Tree, Worker } from "./events.js";
+import { setStatus, traceStep } from "./flow.js";
+import { add, readyQueue, remove, setDeadline, unclaim, withdraw } from "./queues.js";
+import { type Issue, kindOf, nodeOf, type RunState, type Step, stepAt, type Turn } from "./state.js";
+import { readerFor, sightOf } from "./values.js";
+
+const FUNCTION_TIMEOUT_SECONDS = 600;
+
+/** The text and rules of a step if it were issued now. A prompt is for a new reader, so it sees no sealed result. */
+export function render(
+  state: RunState,
+  step: Step,
+): Pick<Issue, "prompt" | "profile" | "paths" | "assignee"> {
+  const node = nodeOf(state, step);
+  const read = readerFor(state, step, sightOf(state, undefined));
+  const profile = node.profile === undefined ? undefined : fill(node.profile, read);
+  const isDelivered = state.setup.executor === "team" && profile !== undefined;
+  return {
+    prompt:
+      step.about === undefined ? fill(node.prompt ?? "", read) : failureQuestion(stepAt(state, step.about)),
+    profile,
+    paths: node.paths && fillGlobs(node.paths, read),
+    assignee: isDelivered ? own(state.setup.assign, profile) : undefined,
+  };
+}
+
+function failureQuestion({ ref, failure }: Step): string {
+  return (
+    `The step ${ref} failed: ${failure?.error}\n\n` +
+    "Answer retry to run it again, skip to go on without its result, or abort to end the run."
+  );
+}
+
+function restartClock({ state, entry }: Turn, step: Step): void {
+  const { kind, timeout = kind === "function" ? FUNCTION_TIMEOUT_SECONDS : undefined } = nodeOf(state, step);
+  setDeadline(state, step, timeout === undefined ? undefined : entry.at + timeout * 1000);
+}
+
+export function issue(turn: Turn, event: IssueEvent): void {
+  const { state, topology, entry } = turn;
+  // Nothing in flight can need an earlier tree or allowance.
+  if (state.open.length + state.claimed.length === 0) Object.assign(state, { trees: [], allowances: [] });
+  state.profiles = event.profiles ? { ...event.profiles, ...state.profiles } : state.profiles;
+  const steps = event.refs.map((ref) => stepAt(state, ref));
+  for (const step of steps) {
+    const kind = kindOf(state, step);
+    remove(state, readyQueue(state, step), step);
+    add(state, state.open, step);
+    step.issue = {
+      ticket: ++state.tickets,
+      entry: state.entries,
+      at: entry.at,
+      baselines: {},
+      ...render(state, step),
+    };
+    if (kind === "agent") state.used.nodes++;
+    if (kind === "function") state.functionsOut++;
+    // An agent with no `paths` may change anything. So may a function, until it reports what it changed.
+    const globs = step.issue.paths ?? (kind === "human" ? [] : ["**"]);
+    if (topology.watchesTree && globs.length > 0) step.issue.allowance = state.allowances.push({ globs }) - 1;
+    restartClock(turn, step);
+    setStatus(turn, step, "issued", { profile: step.issue.profile, to: step.issue.assignee });
+  }
+  if (event.tree) recordBaseline(state, steps, event.tree);
+  if (event.worker) {
+    const claims = new Set(event.claims);
+    const taken = steps.filter((step) => kindOf(state, step) === "function" || claims.has(step.ref));
+    claim(turn, taken, event.worker);
+  }
+}
+
+export function recordBaseline(state: RunState, steps: Step[], tree: Tree): void {
+  const index = state.trees.push(tree) - 1;
+  for (const { issue } of steps) {
+    if (issue?.paths && own(issue.baselines, tree.site) === undefined) issue.baselines[tree.site] = index;
+  }
+}
+
+export function claim(turn: Turn, steps: Step[], worker: Worker): void {
+  const { state, entry } = turn;
+  for (const step of steps) {
+    const holds = (own(state.workers, worker.id)?.holds ?? 0) + 1;
+    state.workers[worker.id] = { ...worker, handle: entry.from, seenAt: entry.at, holds };
+    (step.issue as Issue).worker = worker.id;
+    remove(state, state.open, step);
+    add(state, state.claimed, step);
+    restartClock(turn, step);
+    if (kindOf(state, step) !== "function") traceStep(turn, step, "claimed", { worker: worker.id });
+  }
+}
+
+/** Frees the steps of a worker that has died or left. Its functions become ready again. */
+export function release(turn: Turn, worker: string): void {
+  const { state } = turn;
+  for (const step of state.claimed.map((ref) => stepAt(state, ref))) {
+    if (step.issue?.worker !== worker) continue;
+    traceStep(turn, step, "released", { worker });
+    if (kindOf(state, step) === "function") {
+      withdraw(state, step);
+      step.status = "pending";
+      add(state, readyQueue(state, step), step);
+    } else {
+      unclaim(state, step);
+      restartClock(turn, step);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import type { Limits, NodeKind } from "../graph.js";
+import { topologyOf } from "../topology.js";
+import {
+  actorOf,
+  type Ending,
+  issuedSteps,
+  kindOf,
+  type RunState,
+  type Step,
+  type StepStatus,
+  stepAt,
+  stepsOf,
+} from "./state.js";
+
+export type RunStatus = "running" | "waiting" | "done" | "failed" | "stopped" | "cancelled";
+
+/** One line about a run. It holds no result, so anyone may see it. */
+export interface RunSummary {
+  run: string;
+  graph: string;
+  /** `waiting` means that only a person's answer can move it. */
+  status: RunStatus;
+  holder: string;
+  round: number;
+  started: string;
+  updated: string;
+  waiting_on: string[];
+}
+
+export interface NodeProgress {
+  node: string;
+  kind: NodeKind;
+  profile?: string | undefined;
+  /** The foreach that it runs under. */
+  scope?: string | undefined;
+  state: StepStatus;
+  round: number;
+  /** How many of its steps are in each state. An unscoped node has one step. */
+  counts: Partial<Record<StepStatus, number>>;
+  error?: string | undefined;
+}
+
+export interface RunProgress extends RunSummary {
+  limits: Limits;
+  used: RunState["used"];
+  nodes: NodeProgress[];
+  issued: {
+    ref: string;
+    kind: NodeKind;
+    actor?: string | undefined;
+    with?: string | undefined;
+    since: string;
+  }[];
+}
+
+const STATUS_OF_ENDING: Record<Ending["kind"], RunStatus> = {
+  done: "done",
+  failed: "failed",
+  limit: "stopped",
+  cancelled: "cancelled",
+};
+
+export function summaryOf(state: RunState): RunSummary {
+  const issued = state.ending ? [] : issuedSteps(state);
+  const onlyPeople = issued.length > 0 && issued.every((step) => kindOf(state, step) === "human");
+  return {
+    run: state.setup.run,
+    graph: state.setup.graph.name,
+    status: state.ending ? STATUS_OF_ENDING[state.ending.kind] : onlyPeople ? "waiting" : "running",
+    holder: state.holder,
+    round: state.round,
+    started: new Date(state.startedAt).toISOString(),
+    updated: new Date(state.updatedAt).toISOString(),
+    waiting_on: issued.map(({ ref }) => ref),
+  };
+}
+
+export function progressOf(state: RunState): RunProgress {
+  const nodes = [...topologyOf(state.setup.graph).places.values()].map(({ node, scope }): NodeProgress => {
+    const steps = stepsOf(state, node.id);
+    const counts: NodeProgress["counts"] = {};
+    for (const { status } of steps) counts[status] = (counts[status] ?? 0) + 1;
+    const status = (["issued", "pending", "failed", "done", "skipped"] as const).find((each) => counts[each]);
+    const isEmpty = scope !== undefined && stepAt(state, scope).settled;
+    return {
+      node: node.id,
+      kind: node.kind,
+      profile: node.profile,
+      scope,
+      state: status ?? (isEmpty ? "skipped" : "pending"),
+      round: steps.reduce((highest, step) => Math.max(highest, step.round), 1),
+      counts,
+      error: steps.find((step) => step.failure)?.failure?.error,
+    };
+  });
+  const describe = (step: Step): RunProgress["issued"][number] => ({
+    ref: step.ref,
+    kind: kindOf(state, step),
+    actor: actorOf(state, step),
+    with: step.issue?.worker ?? step.issue?.assignee,
+    since: new Date(step.issue?.at ?? 0).toISOString(),
+  });
+  const issued = state.ending ? [] : issuedSteps(state).map(describe);
+  return { ...summaryOf(state), limits: { ...state.limits }, used: { ...state.used }, nodes, issued };
+}
