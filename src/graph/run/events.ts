@@ -76,8 +76,6 @@ export interface IssueEvent {
   refs: string[];
   /** The process that executes the function nodes among them. */
   worker?: Worker | undefined;
-  /** Those of `refs` that the worker takes in the same breath. */
-  claims?: string[] | undefined;
   tree?: Tree | undefined;
   /** Profiles that a placeholder named, and that the run has not met before. */
   profiles?: Record<string, Profile> | undefined;

@@ -1,17 +1,20 @@
 import { type Reading, readAnswer, readOutput } from "../answer.js";
+import type { Limits } from "../graph.js";
 import { MAX_DEPTH, nestsTooDeep } from "../json.js";
 import { literalGlob } from "../template.js";
 import { topologyOf } from "../topology.js";
 import type { AnswerEvent, FailEvent, RunEntry, Setup } from "./events.js";
 import { complete, end, fail, finish, propagate, traceStep } from "./flow.js";
 import { newStep } from "./instances.js";
-import { claim, issue, recordBaseline, release } from "./issue.js";
+import { claim, issue, recordBaseline, release, restartClock } from "./issue.js";
 import { type Breach, plan } from "./plan.js";
 import { authorOf } from "./rules.js";
 import {
   actorOf,
   authorKey,
+  findStep,
   type Issue,
+  issuedSteps,
   nodeOf,
   type RunState,
   type Step,
@@ -81,8 +84,8 @@ export function step(state: RunState, entry: RunEntry, trace?: Trace): void {
       issue(turn, event);
       break;
     case "claim":
+      if (event.tree) recordBaseline(state, stepsAt(event.refs), event.tree, true);
       claim(turn, stepsAt(event.refs), event.worker);
-      if (event.tree) recordBaseline(state, stepsAt(event.refs), event.tree);
       break;
     case "baseline":
       recordBaseline(state, stepsAt(event.refs), event.tree);
@@ -109,11 +112,7 @@ export function step(state: RunState, entry: RunEntry, trace?: Trace): void {
       end(turn, { kind: "limit", ...(plan(state, { functions: 0 }).breach as Breach) });
       break;
     case "limits":
-      Object.assign(state.limits, event.limits);
-      state.ending = undefined;
-      trace?.({ type: "graph.limits", limits: { ...state.limits } });
-      for (const held of stepsAt(state.heldLoops.splice(0)))
-        if (held === state.steps[held.ref]) finish(turn, held);
+      changeLimits(turn, event.limits);
       break;
     case "cancel":
       end(turn, { kind: "cancelled", reason: event.reason });
@@ -121,6 +120,20 @@ export function step(state: RunState, entry: RunEntry, trace?: Trace): void {
   }
   if (entry.from === state.holder) state.holderSeenAt = entry.at;
   propagate(turn);
+}
+
+function changeLimits(turn: Turn, limits: Partial<Limits>): void {
+  const { state } = turn;
+  Object.assign(state.limits, limits);
+  turn.trace?.({ type: "graph.limits", limits: { ...state.limits } });
+  // No answer was taken while the run stood still, so that time does not count against a step.
+  if (state.ending) for (const step of issuedSteps(state)) restartClock(turn, step);
+  state.ending = undefined;
+  for (const ref of state.heldLoops.splice(0)) {
+    // An earlier loop in this list may have sent the step round already.
+    const held = findStep(state, ref);
+    if (held && held.status !== "pending") finish(turn, held);
+  }
 }
 
 function excuse(state: RunState, { ref, excused }: AnswerEvent | FailEvent): void {

@@ -1,12 +1,18 @@
+import type { GraphNode } from "../graph.js";
 import { own } from "../json.js";
 import { fill, fillGlobs } from "../template.js";
 import type { IssueEvent, Tree, Worker } from "./events.js";
-import { setStatus, traceStep } from "./flow.js";
+import { fail, setStatus, traceStep } from "./flow.js";
 import { add, readyQueue, remove, setDeadline, unclaim, withdraw } from "./queues.js";
 import { type Issue, kindOf, nodeOf, type RunState, type Step, stepAt, type Turn } from "./state.js";
 import { readerFor, sightOf } from "./values.js";
 
 const FUNCTION_TIMEOUT_SECONDS = 600;
+
+export function profileOf(state: RunState, step: Step): string | undefined {
+  const { profile } = nodeOf(state, step);
+  return profile && fill(profile, readerFor(state, step, sightOf(state, undefined)));
+}
 
 /** The text and rules of a step if it were issued now. A prompt is for a new reader, so it sees no sealed result. */
 export function render(
@@ -15,7 +21,7 @@ export function render(
 ): Pick<Issue, "prompt" | "profile" | "paths" | "assignee"> {
   const node = nodeOf(state, step);
   const read = readerFor(state, step, sightOf(state, undefined));
-  const profile = node.profile === undefined ? undefined : fill(node.profile, read);
+  const profile = profileOf(state, step);
   const isDelivered = state.setup.executor === "team" && profile !== undefined;
   return {
     prompt:
@@ -33,8 +39,12 @@ function failureQuestion({ ref, failure }: Step): string {
   );
 }
 
-function restartClock({ state, entry }: Turn, step: Step): void {
-  const { kind, timeout = kind === "function" ? FUNCTION_TIMEOUT_SECONDS : undefined } = nodeOf(state, step);
+export function timeoutOf({ kind, timeout }: GraphNode): number | undefined {
+  return timeout ?? (kind === "function" ? FUNCTION_TIMEOUT_SECONDS : undefined);
+}
+
+export function restartClock({ state, entry }: Turn, step: Step): void {
+  const timeout = timeoutOf(nodeOf(state, step));
   setDeadline(state, step, timeout === undefined ? undefined : entry.at + timeout * 1000);
 }
 
@@ -64,17 +74,26 @@ export function issue(turn: Turn, event: IssueEvent): void {
     setStatus(turn, step, "issued", { profile: step.issue.profile, to: step.issue.assignee });
   }
   if (event.tree) recordBaseline(state, steps, event.tree);
-  if (event.worker) {
-    const claims = new Set(event.claims);
-    const taken = steps.filter((step) => kindOf(state, step) === "function" || claims.has(step.ref));
-    claim(turn, taken, event.worker);
+  const functions = steps.filter((step) => kindOf(state, step) === "function");
+  if (event.worker) claim(turn, functions, event.worker);
+  for (const step of steps) {
+    const profile = step.issue?.profile;
+    if (profile === undefined || profile === nodeOf(state, step).profile || own(state.profiles, profile)) continue;
+    if (state.ending === undefined) fail(turn, step, { error: `there is no profile "${profile}"` });
   }
 }
 
-export function recordBaseline(state: RunState, steps: Step[], tree: Tree): void {
-  const index = state.trees.push(tree) - 1;
-  for (const { issue } of steps) {
-    if (issue?.paths && own(issue.baselines, tree.site) === undefined) issue.baselines[tree.site] = index;
+export function lacksBaseline({ issue }: Step, site: string): boolean {
+  return issue?.paths !== undefined && own(issue.baselines, site) === undefined;
+}
+
+/** Work on a step begins with its first claim, so that sets the baseline anew. A later claim inherits it. */
+export function recordBaseline(state: RunState, steps: Step[], tree: Tree, isClaim = false): void {
+  if (JSON.stringify(state.trees.at(-1)) !== JSON.stringify(tree)) state.trees.push(tree);
+  for (const step of steps) {
+    const { paths, wasClaimed, baselines } = step.issue as Issue;
+    const isFresh = isClaim && paths !== undefined && !wasClaimed && step.misses === 0;
+    if (isFresh || lacksBaseline(step, tree.site)) baselines[tree.site] = state.trees.length - 1;
   }
 }
 
@@ -83,7 +102,7 @@ export function claim(turn: Turn, steps: Step[], worker: Worker): void {
   for (const step of steps) {
     const holds = (own(state.workers, worker.id)?.holds ?? 0) + 1;
     state.workers[worker.id] = { ...worker, handle: entry.from, seenAt: entry.at, holds };
-    (step.issue as Issue).worker = worker.id;
+    Object.assign(step.issue as Issue, { worker: worker.id, wasClaimed: true });
     remove(state, state.open, step);
     add(state, state.claimed, step);
     restartClock(turn, step);

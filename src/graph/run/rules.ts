@@ -35,14 +35,10 @@ export function refusal(state: RunState, entry: RunEntry): Refusal {
       limit: "stopped at a limit",
       cancelled: "was cancelled",
     };
-    return refuse(
-      state,
-      "INVALID_STATE",
-      `run ${state.setup.run} ${how[ending.kind]} and takes nothing more`,
-      {
-        outcome: ending.kind,
-      },
-    );
+    const { run } = state.setup;
+    const next = ending.kind === "limit" ? `amq graph next ${run} --limit ${ending.limit}=${ending.used * 2}` : undefined;
+    const message = `run ${run} ${how[ending.kind]} and takes nothing more`;
+    return refuse(state, "INVALID_STATE", message, { outcome: ending.kind }, next);
   }
   switch (event.type) {
     case "start":

@@ -52,6 +52,7 @@ export interface Issue {
   /** Why the last answer was turned down. */
   miss?: string | undefined;
   worker?: string | undefined;
+  wasClaimed?: boolean;
   /** Its entry in `allowances`. */
   allowance?: number | undefined;
 }

@@ -1,0 +1,77 @@
+import { resolve } from "node:path";
+import { notFound } from "../../core/errors.js";
+import { parseGraph, parseProfile } from "../../graph/format/parse.js";
+import { didYouMean, type Report } from "../../graph/format/report.js";
+import type { Graph, Profile } from "../../graph/graph.js";
+import type { Origin } from "../../graph/run/events.js";
+import { placeholdersOf } from "../../graph/template.js";
+import { findExtension, type Packs } from "./extensions.js";
+import { type Folders, findFile, listFiles, originOfFile, readTextFile } from "./lookup.js";
+
+/** A graph by name, by file, or as text. `label` names generated text in errors. */
+export type GraphSource = { name: string } | { file: string } | { text: string; label?: string };
+
+export interface LoadedGraph {
+  name: string;
+  origin: Origin;
+  path: string;
+  text: string;
+  graph: Graph;
+  profiles: Record<string, Profile>;
+  warnings: string[];
+}
+
+function nearest(folders: Folders, shelf: "graphs" | "profiles", name: string): string {
+  return didYouMean(name, listFiles(folders, shelf).map((found) => found.name));
+}
+
+function readSource(source: GraphSource, folders: Folders, cwd: string): Pick<LoadedGraph, "origin" | "path" | "text"> {
+  if ("text" in source) return { origin: "file", path: source.label ?? "-", text: source.text };
+  if ("file" in source) {
+    const path = resolve(cwd, source.file);
+    const text = readTextFile(path);
+    return { origin: originOfFile(folders, path), path, text };
+  }
+  const found = findFile(folders, "graphs", source.name);
+  if (found) return { origin: found.origin, path: found.path, text: readTextFile(found.path) };
+  const message = `there is no graph named "${source.name}"${nearest(folders, "graphs", source.name)}`;
+  throw notFound("GRAPH_NOT_FOUND", message, "See them with amq graph list, or name a file with --file.");
+}
+
+export function loadProfile(folders: Folders, name: string): Profile | undefined {
+  const found = findFile(folders, "profiles", name);
+  return found && parseProfile(readTextFile(found.path), found.path);
+}
+
+/** Finds, parses and checks a graph, with the profiles and product code that it names. */
+export async function loadGraph(source: GraphSource, folders: Folders, cwd: string, packs?: Packs): Promise<LoadedGraph> {
+  const { origin, path, text } = readSource(source, folders, cwd);
+  const { graph, report } = parseGraph(text, path === "-" ? "standard input" : path);
+  const profiles = new Map<string, Profile>();
+  for (const { id, profile: name } of graph.nodes) {
+    if (name === undefined || profiles.has(name) || placeholdersOf(name).length > 0) continue;
+    const profile = loadProfile(folders, name);
+    if (profile === undefined) {
+      const cause = `there is no profile "${name}"${nearest(folders, "profiles", name)}`;
+      throw report.invalid({ node: id }, `${cause}; add .gatepost/profiles/${name}.md`);
+    }
+    profiles.set(name, profile);
+  }
+  await checkExtensions(graph, report, packs);
+  const name = "name" in source ? source.name : graph.name;
+  return { name, origin, path, text, graph, profiles: Object.fromEntries(profiles), warnings: report.warnings };
+}
+
+async function checkExtensions(graph: Graph, report: Report, packs: Packs | undefined): Promise<void> {
+  for (const { id, builtin, check } of graph.nodes) {
+    if (builtin !== undefined && !(await findExtension("builtins", builtin, packs))) {
+      throw report.invalid({ node: id }, `there is no builtin "${builtin}"`);
+    }
+    if (check !== undefined && !(await findExtension("checks", check, packs))) {
+      throw report.invalid({ node: id }, `there is no check "${check}"`);
+    }
+  }
+  if (graph.mirror !== undefined && !(await findExtension("mirrors", graph.mirror, packs))) {
+    throw report.invalid({}, `there is no mirror "${graph.mirror}"`);
+  }
+}

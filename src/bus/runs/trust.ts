@@ -1,0 +1,49 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { GatepostError } from "../../core/errors.js";
+import { shellWord } from "../../graph/command.js";
+import type { Setup } from "../../graph/run/events.js";
+import { type Folders, findFile } from "./lookup.js";
+
+export function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}
+
+/** A run from elsewhere is trusted as a whole: its inputs reach commands as surely as its text does. */
+export function digestOfSetup(setup: Setup): string {
+  return sha256(JSON.stringify([setup.text, setup.inputs, setup.graph]));
+}
+
+/** The grant that a run's commands need here, or undefined if they need none. */
+export function grantNeeded(setup: Setup, startedHere: boolean): string | undefined {
+  if (!startedHere) return digestOfSetup(setup);
+  return setup.origin === "repo" ? sha256(setup.text) : undefined;
+}
+
+function grantsFolder(home: string): string {
+  return join(home, ".gatepost", "trusted");
+}
+
+export function isGranted(home: string, digest: string): boolean {
+  return existsSync(join(grantsFolder(home), digest));
+}
+
+/** A grant is a file named by the digest. Its content only reminds a person what it was for. */
+export function grant(home: string, digest: string, what: string): void {
+  mkdirSync(grantsFolder(home), { recursive: true, mode: 0o700 });
+  writeFileSync(join(grantsFolder(home), digest), `${JSON.stringify({ v: 1, trusted: what })}\n`);
+}
+
+export function untrusted(setup: Setup, node: string, startedHere: boolean, folders: Folders): GatepostError {
+  const { run, path, graph } = setup;
+  const isOnDisk = startedHere && existsSync(path) && readFileSync(path, "utf8") === setup.text;
+  const isByName = findFile(folders, "graphs", graph.name)?.path === path;
+  const target = isByName ? graph.name : `--file ${shellWord(path)}`;
+  const command = `amq graph trust ${isOnDisk ? target : `--run ${run}`}`;
+  const why = startedHere ? `${path} is in the repository` : `run ${run} was started from another root`;
+  return new GatepostError("refused", "GRAPH_UNTRUSTED", `node ${node} runs a command, and ${why} and is not trusted`, {
+    next: `Read ${isOnDisk ? "the file" : `it with amq graph show --run ${run}`}, then: ${command} && amq graph next ${run}`,
+    details: { graph: graph.name, node, path, run, command },
+  });
+}
