@@ -24,11 +24,6 @@ export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** Text as one word of a command that a person may paste, quoted only if it has to be. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : shellQuote(text);
-}
-
 /** Finds the placeholders of a command. `${name}` is left to the shell unless `name` is a root. */
 export function slotsOf(command: string, isRoot: (name: string) => boolean): Slot[] {
   const placeholder = new RegExp(PLACEHOLDER.source, "y");

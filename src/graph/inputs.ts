@@ -1,13 +1,14 @@
 import { GatepostError, usageError } from "../core/errors.js";
+import { nestsDeeperThan } from "../core/json.js";
 import { type Graph, type InputSpec, type Limits, limitProblem } from "./graph.js";
-import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, nestsTooDeep, own, parseJson } from "./json.js";
+import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, own, parseJson } from "./json.js";
 
 /** Why a value does not suit its input, or undefined. */
 export function inputProblem(spec: InputSpec, value: Json): string | undefined {
   if (spec.type !== undefined && spec.type !== "json" && typeof value !== spec.type) {
     return spec.type === "boolean" ? "must be true or false" : `must be a ${spec.type}`;
   }
-  if (nestsTooDeep(value)) return `nests more than ${MAX_DEPTH} levels deep`;
+  if (nestsDeeperThan(value, MAX_DEPTH)) return `nests more than ${MAX_DEPTH} levels deep`;
   if (spec.enum && !spec.enum.some((allowed) => jsonEqual(allowed, value))) {
     return `must be one of ${spec.enum.map((allowed) => JSON.stringify(allowed)).join(", ")}`;
   }
@@ -27,7 +28,7 @@ function convert(spec: InputSpec, given: Json): Json | undefined {
 /** The inputs of a run: what was given, converted to each declared type, over the defaults. */
 export function resolveInputs(graph: Graph, given: JsonObject): JsonObject {
   const refuse = (input: string, cause: string): GatepostError =>
-    new GatepostError("usage", "GRAPH_INPUT", `input "${input}" of graph ${graph.name} ${cause}`, {
+    new GatepostError("usage", "GRAPH_INPUT", `The input "${input}" of graph ${graph.name} ${cause}.`, {
       next: `The inputs are: ${Object.keys(graph.input).join(", ") || "none"}. Pass each as key=value.`,
       details: { graph: graph.name, input },
     });
@@ -56,19 +57,23 @@ export function parsePairs(words: readonly string[], code: string, example: stri
   const pairs = new Map<string, string>();
   for (const word of words) {
     const at = word.indexOf("=");
-    if (at < 1) throw usageError(code, `"${word}" is not a key=value pair`, `Write it like ${example}.`);
+    if (at < 1) throw usageError(code, `"${word}" is not a key=value pair.`, `Write it like ${example}.`);
     pairs.set(word.slice(0, at), word.slice(at + 1));
   }
   return Object.fromEntries(pairs);
 }
 
-export function checkLimits(given: Record<string, string | number | undefined>): Partial<Limits> {
+/** Limits as a caller gives them: numbers, or their text. */
+export type GivenLimits = Record<string, string | number | undefined> | Partial<Limits>;
+
+export function checkLimits(given: GivenLimits): Partial<Limits> {
   const limits: Record<string, number> = {};
   for (const [name, raw] of Object.entries(given)) {
     if (raw === undefined) continue;
     const value = typeof raw === "string" && /^\d+$/.test(raw) ? Number(raw) : raw;
     const problem = limitProblem(name, value);
-    if (problem) throw usageError("INVALID_OPTION", problem, "Write it like --limit nodes=80.");
+    if (problem)
+      throw usageError("INVALID_OPTION", `Bad limit: ${problem}.`, "Write it like --limit nodes=80.");
     limits[name] = value as number;
   }
   return limits;

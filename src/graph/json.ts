@@ -35,8 +35,3 @@ export function jsonEqual(a: Json | undefined, b: Json | undefined): boolean {
   if (typeof a !== "object" || typeof b !== "object") return a === b;
   return canonical(a) === canonical(b);
 }
-
-export function nestsTooDeep(value: Json, room: number = MAX_DEPTH): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((child) => nestsTooDeep(child, room - 1));
-}

@@ -1,5 +1,5 @@
-import type { Worker } from "../../graph/run/events.js";
 import { own } from "../../graph/json.js";
+import type { Worker } from "../../graph/run/events.js";
 import { findStep, type Issue, type Step } from "../../graph/run/state.js";
 import { newWorker } from "./liveness.js";
 import type { OpenRun } from "./open-run.js";

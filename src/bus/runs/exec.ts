@@ -42,10 +42,15 @@ export function commandAnswerer(command: string, byProfile: Record<string, strin
     if (outcome.failure === undefined) return { text: outcome.stdout };
     // The shell's codes for a program that it cannot find or start. That is this worker's fault, not the step's.
     if (/^(exit 12[67]$|it could not start)/.test(outcome.failure)) {
-      throw new GatepostError("failure", "EXEC_FAILED", `the command for ${node.ref} did not run: ${describeFailure(outcome)}`, {
-        next: `The step is still open. Correct the command, then: amq graph work ${run} --exec 'COMMAND'`,
-        details: { run, ref: node.ref },
-      });
+      throw new GatepostError(
+        "failure",
+        "EXEC_FAILED",
+        `The command for ${node.ref} did not run: ${describeFailure(outcome)}`,
+        {
+          next: `The step is still open. Correct the command, then: amq graph work ${run} --exec 'COMMAND'`,
+          details: { run, ref: node.ref },
+        },
+      );
     }
     return { fail: describeFailure(outcome) };
   };

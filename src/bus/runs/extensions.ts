@@ -1,8 +1,6 @@
-import type { Json, JsonObject } from "../../graph/json.js";
-import { own } from "../../graph/json.js";
+import { type Json, type JsonObject, own } from "../../graph/json.js";
 import type { Reader } from "../../graph/paths.js";
-import type { RunProgress } from "../../graph/run/progress.js";
-import type { StepStatus } from "../../graph/run/state.js";
+import type { RunProgress, StepView } from "../../graph/run/progress.js";
 import { PACKS } from "./packs.js";
 
 /** What product code may know about the run that calls it. */
@@ -43,18 +41,10 @@ export interface Builtin {
 export type CheckOutcome = string[] | { fail: string };
 
 /** The code behind `check:`. It sees a result that has passed the schema. `attempt` counts from 1. */
-export type Check = (value: Json, context: StepContext & { attempt: number }) => CheckOutcome | Promise<CheckOutcome>;
-
-export interface StepView {
-  ref: string;
-  instance: string | undefined;
-  status: StepStatus;
-  round: number;
-  /** Absent while it is sealed. */
-  result: Json | undefined;
-  error: string | undefined;
-  author: string | undefined;
-}
+export type Check = (
+  value: Json,
+  context: StepContext & { attempt: number },
+) => CheckOutcome | Promise<CheckOutcome>;
 
 export interface MirrorContext extends RunContext {
   progress: RunProgress;

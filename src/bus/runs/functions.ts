@@ -6,6 +6,7 @@ import type { Failure } from "../../graph/run/events.js";
 import { issuedSteps, nodeOf, type Step, stepAt } from "../../graph/run/state.js";
 import { readerFor } from "../../graph/run/values.js";
 import { topologyOf } from "../../graph/topology.js";
+import { stepContext } from "./context.js";
 import { type Job, untilAborted } from "./crew.js";
 import { findExtension } from "./extensions.js";
 import type { OpenRun } from "./open-run.js";
@@ -30,25 +31,38 @@ export async function executeFunction(run: OpenRun, job: Job): Promise<void> {
   const step = stepAt(state, job.ref);
   const node = nodeOf(state, step);
   // What it changes is the bus's doing, and must not be laid at the door of a step that is out beside it.
-  const isWatched = topologyOf(state.setup.graph).watchesTree && issuedSteps(state).some(({ issue }) => issue?.paths);
-  const before = isWatched && node.paths === undefined ? readTree(run.repo, run.site) : undefined;
+  const isWatched =
+    topologyOf(state.setup.graph).watchesTree && issuedSteps(state).some(({ issue }) => issue?.paths);
+  const before = isWatched && node.paths === undefined ? readTree(run) : undefined;
   const output = await (node.command === undefined ? callBuiltin : runCommand)(run, step, job.signal);
-  await postFor(run, job, { ...output, excused: before && [...changesSince(run.repo, before).keys()] });
+  await postFor(run, job, { ...output, excused: before && [...changesSince(run, before).keys()] });
 }
 
 async function runCommand(run: OpenRun, step: Step, signal: AbortSignal): Promise<Output> {
   const { state } = run;
   const { isRoot } = topologyOf(state.setup.graph);
-  const { shown, script, stdin, problem } = bindCommand(nodeOf(state, step).command ?? "", readerFor(state, step), isRoot);
+  const { shown, script, stdin, problem } = bindCommand(
+    nodeOf(state, step).command ?? "",
+    readerFor(state, step),
+    isRoot,
+  );
   const command = shown.slice(0, 4000);
   if (problem) return { failure: { command, error: problem } };
-  const outcome = await runShell({ script, stdin, cwd: run.repo, env: stepEnvironment(run.id, step.ref), signal });
-  return outcome.failure ? { failure: { command, error: describeFailure(outcome) } } : { text: outcome.stdout };
+  const outcome = await runShell({
+    script,
+    stdin,
+    cwd: run.repo,
+    env: stepEnvironment(run.id, step.ref),
+    signal,
+  });
+  return outcome.failure
+    ? { failure: { command, error: describeFailure(outcome) } }
+    : { text: outcome.stdout };
 }
 
 async function callBuiltin(run: OpenRun, step: Step, signal: AbortSignal): Promise<Output> {
   const { builtin: name = "", with: declared = {} } = nodeOf(run.state, step);
-  const context = { ...run.contextOf(step), signal, env: stepEnvironment(run.id, step.ref) };
+  const context = { ...stepContext(run, step), signal, env: stepEnvironment(run.id, step.ref) };
   const args = Object.entries(declared).map(([key, arg]) => [
     key,
     typeof arg === "string" ? (context.read(arg) ?? null) : arg.value,

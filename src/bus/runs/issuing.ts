@@ -1,5 +1,5 @@
 import type { GatepostError } from "../../core/errors.js";
-import { shellWord } from "../../graph/command.js";
+import { shellWord } from "../../core/text.js";
 import type { Profile } from "../../graph/graph.js";
 import { own } from "../../graph/json.js";
 import { briefOf } from "../../graph/run/envelope.js";
@@ -10,7 +10,7 @@ import { leaseHeld } from "../../graph/run/rules.js";
 import { kindOf, nodeOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
 import type { Crew } from "./crew.js";
 import { executeFunction, executesCommand } from "./functions.js";
-import type { Draft, OpenRun } from "./open-run.js";
+import { type Draft, type OpenRun, sessionFlag } from "./open-run.js";
 import { readTree } from "./tree.js";
 import { grantNeeded, isGranted, untrusted } from "./trust.js";
 
@@ -67,7 +67,8 @@ export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Pr
     return stops ? { event: { type: "stop" } } : undefined;
   });
   for (const step of functions.map((ref) => stepAt(run.state, ref))) {
-    if (step.issue?.worker === crew.worker.id) crew.start(step, "function", (job) => executeFunction(run, job));
+    if (step.issue?.worker === crew.worker.id)
+      crew.start(step, "function", (job) => executeFunction(run, job));
   }
   return { moved, ...outcome };
 }
@@ -85,21 +86,27 @@ async function draftIssue(run: OpenRun, crew: Crew, ready: Step[]): Promise<Draf
   const steps = state.setup.executor === "team" && !areFunctions ? [first] : ready;
   const event: IssueEvent = { type: "issue", refs: steps.map(({ ref }) => ref) };
   if (areFunctions) event.worker = crew.worker;
-  if (steps.some((step) => nodeOf(state, step).paths)) event.tree = readTree(run.repo, run.site);
+  if (steps.some((step) => nodeOf(state, step).paths)) event.tree = readTree(run);
   event.profiles = await newProfiles(run, steps);
   if (state.setup.executor !== "team") return { event };
 
   const { assignee, prompt } = render(state, first);
   if (assignee === undefined) return { event };
-  const post = `amq graph result ${run.id} ${shellWord(first.ref)} --me ${assignee} --round ${first.round} --file ANSWER`;
-  return { event, to: [assignee], text: `${briefOf(state, first, prompt)}\n\nPost your answer with: ${post}` };
+  const post = `amq graph result ${run.id} ${shellWord(first.ref)} --me ${assignee}${sessionFlag(run.bus)} --round ${first.round} --file ANSWER`;
+  return {
+    event,
+    to: [assignee],
+    text: `${briefOf(state, first, prompt)}\n\nPost your answer with: ${post}`,
+  };
 }
 
 /** The profiles that placeholders have named for the first time. A name with no file is left out. */
 async function newProfiles(run: OpenRun, steps: Step[]): Promise<Record<string, Profile> | undefined> {
   const { state } = run;
   const named = steps.map((step) => profileOf(state, step));
-  const names = new Set(named.filter((name) => name !== undefined && own(state.profiles, name) === undefined));
+  const names = new Set(
+    named.filter((name) => name !== undefined && own(state.profiles, name) === undefined),
+  );
   if (names.size === 0) return undefined;
   const { loadProfile } = await import("./load.js");
   const found = [...names].map((name) => [name, loadProfile(run.folders, name as string)]);

@@ -1,7 +1,7 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { nanoid } from "nanoid";
 import { codeOf } from "../../core/errors.js";
+import { randomId } from "../../core/ids.js";
 import type { Worker } from "../../graph/run/events.js";
 
 export const DEFAULT_LEASE_MS = 30_000;
@@ -21,7 +21,7 @@ function thisMachine(): string {
 }
 
 export function newWorker(handle: string, leaseMs: number = DEFAULT_LEASE_MS): Worker {
-  return { id: `${handle}-${nanoid(6)}`, machine: thisMachine(), pid: process.pid, leaseMs };
+  return { id: `${handle}-${randomId(6)}`, machine: thisMachine(), pid: process.pid, leaseMs };
 }
 
 /** A worker is gone once its lease has run out, or at once if its process here has ended. */

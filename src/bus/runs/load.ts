@@ -6,7 +6,7 @@ import type { Graph, Profile } from "../../graph/graph.js";
 import type { Origin } from "../../graph/run/events.js";
 import { placeholdersOf } from "../../graph/template.js";
 import { findExtension, type Packs } from "./extensions.js";
-import { type Folders, findFile, listFiles, originOfFile, readTextFile } from "./lookup.js";
+import { type Folders, findFile, listFiles, originOfFile, readGraphFile } from "./lookup.js";
 
 /** A graph by name, by file, or as text. `label` names generated text in errors. */
 export type GraphSource = { name: string } | { file: string } | { text: string; label?: string };
@@ -22,29 +22,41 @@ export interface LoadedGraph {
 }
 
 function nearest(folders: Folders, shelf: "graphs" | "profiles", name: string): string {
-  return didYouMean(name, listFiles(folders, shelf).map((found) => found.name));
+  return didYouMean(
+    name,
+    listFiles(folders, shelf).map((found) => found.name),
+  );
 }
 
-function readSource(source: GraphSource, folders: Folders, cwd: string): Pick<LoadedGraph, "origin" | "path" | "text"> {
+function readSource(
+  source: GraphSource,
+  folders: Folders,
+  cwd: string,
+): Pick<LoadedGraph, "origin" | "path" | "text"> {
   if ("text" in source) return { origin: "file", path: source.label ?? "-", text: source.text };
   if ("file" in source) {
     const path = resolve(cwd, source.file);
-    const text = readTextFile(path);
+    const text = readGraphFile(path);
     return { origin: originOfFile(folders, path), path, text };
   }
   const found = findFile(folders, "graphs", source.name);
-  if (found) return { origin: found.origin, path: found.path, text: readTextFile(found.path) };
-  const message = `there is no graph named "${source.name}"${nearest(folders, "graphs", source.name)}`;
+  if (found) return { origin: found.origin, path: found.path, text: readGraphFile(found.path) };
+  const message = `There is no graph named "${source.name}"${nearest(folders, "graphs", source.name)}.`;
   throw notFound("GRAPH_NOT_FOUND", message, "See them with amq graph list, or name a file with --file.");
 }
 
 export function loadProfile(folders: Folders, name: string): Profile | undefined {
   const found = findFile(folders, "profiles", name);
-  return found && parseProfile(readTextFile(found.path), found.path);
+  return found && parseProfile(readGraphFile(found.path), found.path);
 }
 
 /** Finds, parses and checks a graph, with the profiles and product code that it names. */
-export async function loadGraph(source: GraphSource, folders: Folders, cwd: string, packs?: Packs): Promise<LoadedGraph> {
+export async function loadGraph(
+  source: GraphSource,
+  folders: Folders,
+  cwd: string,
+  packs?: Packs,
+): Promise<LoadedGraph> {
   const { origin, path, text } = readSource(source, folders, cwd);
   const { graph, report } = parseGraph(text, path === "-" ? "standard input" : path);
   const profiles = new Map<string, Profile>();
@@ -59,7 +71,15 @@ export async function loadGraph(source: GraphSource, folders: Folders, cwd: stri
   }
   await checkExtensions(graph, report, packs);
   const name = "name" in source ? source.name : graph.name;
-  return { name, origin, path, text, graph, profiles: Object.fromEntries(profiles), warnings: report.warnings };
+  return {
+    name,
+    origin,
+    path,
+    text,
+    graph,
+    profiles: Object.fromEntries(profiles),
+    warnings: report.warnings,
+  };
 }
 
 async function checkExtensions(graph: Graph, report: Report, packs: Packs | undefined): Promise<void> {

@@ -1,6 +1,9 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { notFound, usageError } from "../../core/errors.js";
+import { notFound } from "../../core/errors.js";
+import { decodeText, readLimited } from "../../core/files.js";
+import { shippedPath } from "../../core/package.js";
 import { NAME } from "../../graph/graph.js";
 import type { Origin } from "../../graph/run/events.js";
 
@@ -9,6 +12,14 @@ export interface Folders {
   repo: string;
   home: string;
   shipped: string;
+}
+
+/** Where a caller stands. A `Bus` is one. */
+export interface Place {
+  cwd: string;
+  /** The project's root, which need not exist. */
+  root?: string | undefined;
+  home?: string | undefined;
 }
 
 export interface Found {
@@ -24,7 +35,7 @@ export interface Listed extends Found {
 
 type Shelf = "graphs" | "profiles";
 
-const MAX_READ_BYTES = 4 * 1024 * 1024;
+const MAX_READ_BYTES = 1024 * 1024;
 /** A file name with no way out of its folder. */
 const PLAIN_NAME = /^\w[\w.-]*$/;
 
@@ -34,18 +45,25 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** The git repository around `cwd`; failing that, the project folder if `cwd` is in it; else `cwd`. */
-export function repositoryOf(cwd: string, project: string): string {
+function repositoryOf(cwd: string, project: string): string {
   for (let folder = cwd; ; folder = dirname(folder)) {
     if (existsSync(join(folder, ".git"))) return folder;
     if (folder === dirname(folder)) return isInside(project, cwd) ? project : cwd;
   }
 }
 
+export function foldersOf({ cwd, root, home = homedir() }: Place): Folders {
+  const repo = repositoryOf(resolve(cwd), root === undefined ? resolve(cwd) : dirname(root));
+  return { repo, home, shipped: shippedPath("protocols") };
+}
+
 function shelves({ repo, home, shipped }: Folders, shelf: Shelf): [Origin, string][] {
   const inHome = [join(home, ".gatepost", shelf), join(home, "maestro", shelf)];
   const inRepo = [join(repo, ".gatepost", shelf), join(repo, ".maestro", shelf)];
   return [
-    ...inRepo.filter((folder) => !inHome.includes(folder)).map((folder): [Origin, string] => ["repo", folder]),
+    ...inRepo
+      .filter((folder) => !inHome.includes(folder))
+      .map((folder): [Origin, string] => ["repo", folder]),
     ...inHome.map((folder): [Origin, string] => ["home", folder]),
     ["shipped", join(shipped, shelf)],
   ];
@@ -82,12 +100,10 @@ export function originOfFile({ repo }: Folders, path: string): Origin {
   return isInside(repo, resolve(path)) || isInside(realpathSync(repo), realpathSync(path)) ? "repo" : "file";
 }
 
-export function readTextFile(path: string): string {
+/** A file's text as it is, BOM included, so that its digest is the one that `sha256sum` gives. */
+export function readGraphFile(path: string): string {
   if (!existsSync(path) || statSync(path).isDirectory()) {
-    throw notFound("NOT_FOUND", `there is no file ${path}`, "Check the path.");
+    throw notFound("NOT_FOUND", `There is no file ${path}.`, "Check the path.");
   }
-  if (statSync(path).size > MAX_READ_BYTES) {
-    throw usageError("FILE_TOO_LARGE", `${path} is far larger than a graph, profile or result may be`, "Check the path.");
-  }
-  return readFileSync(path, "utf8");
+  return decodeText(readLimited(path, MAX_READ_BYTES, path), path, { keepBom: true });
 }

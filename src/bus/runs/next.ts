@@ -1,22 +1,25 @@
 import { usageError } from "../../core/errors.js";
 import type { Limits } from "../../graph/graph.js";
+import { checkLimits, type GivenLimits } from "../../graph/inputs.js";
 import { type Envelope, envelopeOf } from "../../graph/run/envelope.js";
 import { lacksBaseline } from "../../graph/run/issue.js";
 import { mayAnswer } from "../../graph/run/rules.js";
 import { issuedSteps, kindOf, type RunState, type Step } from "../../graph/run/state.js";
 import { topologyOf } from "../../graph/topology.js";
+import type { Bus } from "../bus.js";
+import { refreshMirror } from "./context.js";
 import { Crew } from "./crew.js";
 import { holderHasLapsed, type Issued, issueReady } from "./issuing.js";
-import type { OpenRun } from "./open-run.js";
-import { settleGates } from "./signed-steps.js";
+import { type Caller, OpenRun, sessionFlag } from "./open-run.js";
+import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
 import { recordLapses } from "./upkeep.js";
 
-export interface NextOptions {
+export interface NextOptions extends Caller {
   /** The label that the caller answers under. It sees the sealed results of that author. */
   by?: string | undefined;
   /** Limits to raise first. A run that stopped at one goes on. */
-  limits?: Partial<Limits> | undefined;
+  limits?: GivenLimits | undefined;
   /** Execute no command here, and name the shell command that will in `handback`. */
   handBack?: boolean | undefined;
 }
@@ -27,7 +30,9 @@ export interface NextEnvelope extends Envelope {
 }
 
 /** Executes every ready function, issues what that makes ready, and says what the run now waits for. */
-export async function next(run: OpenRun, { by, limits, handBack }: NextOptions = {}): Promise<NextEnvelope> {
+export async function nextInRun(bus: Bus, id: string, options: NextOptions = {}): Promise<NextEnvelope> {
+  const { by, limits, handBack } = options;
+  const run = await OpenRun.open(bus, id, options);
   await raiseLimits(run, limits);
   const crew = new Crew(run);
   let last: Issued;
@@ -39,36 +44,48 @@ export async function next(run: OpenRun, { by, limits, handBack }: NextOptions =
       if (crew.error) throw crew.error;
       const { state } = run;
       // Another process is executing a function. With nothing else to show, wait for it.
-      const awaitsOthers = state.functionsOut > 0 && !handBack && !last.obstacle && stepsFor(run, state).length === 0;
+      const awaitsOthers =
+        state.functionsOut > 0 && !handBack && !last.obstacle && stepsFor(run, state).length === 0;
       if (state.ending || (crew.busy() === 0 && !awaitsOthers)) break;
       await crew.pause();
     }
   } finally {
     await crew.close();
   }
-  await run.refreshMirror();
+  await closeGates(run);
+  await refreshMirror(run);
   if (last.obstacle) throw last.obstacle;
   await takeUp(run);
 
   const envelope: NextEnvelope = envelopeOf(run.state, { handle: run.me, by });
   const running = handBack && !envelope.done && envelope.nodes.length === 0 && run.state.functionsOut > 0;
   const ref = last.handedBack ?? (running ? run.state.claimed[0] : undefined);
-  if (ref !== undefined) envelope.handback = { ref, command: `amq graph next ${run.id} --me ${run.me} --json` };
+  if (ref !== undefined)
+    envelope.handback = { ref, command: `amq graph next ${run.id} --me ${run.me}${sessionFlag(bus)} --json` };
   return envelope;
 }
 
 function stepsFor(run: OpenRun, state: RunState): Step[] {
-  return issuedSteps(state).filter((step) => kindOf(state, step) !== "function" && mayAnswer(state, step, run.me));
+  return issuedSteps(state).filter(
+    (step) => kindOf(state, step) !== "function" && mayAnswer(state, step, run.me),
+  );
 }
 
-export async function raiseLimits(run: OpenRun, limits: Partial<Limits> = {}): Promise<void> {
+export async function raiseLimits(run: OpenRun, given: GivenLimits = {}): Promise<void> {
+  const limits = checkLimits(given);
   if (Object.keys(limits).length === 0) return;
   await run.commit((state) => {
-    const changed = Object.entries(limits).filter(([name, value]) => value !== state.limits[name as keyof Limits]);
+    const changed = Object.entries(limits).filter(
+      ([name, value]) => value !== state.limits[name as keyof Limits],
+    );
     for (const [name, value] of changed) {
       const now = state.limits[name as keyof Limits] ?? 0;
       if (name === "concurrency" || value > now) continue;
-      throw usageError("INVALID_OPTION", `the limit ${name} is ${now}, and can only be raised`, `Pass more than ${now}.`);
+      throw usageError(
+        "INVALID_OPTION",
+        `The limit ${name} is ${now}, and can only be raised.`,
+        `Pass more than ${now}.`,
+      );
     }
     const isOver = state.ending !== undefined && state.ending.kind !== "limit";
     return changed.length === 0 || isOver ? undefined : { event: { type: "limits", limits } };
@@ -83,13 +100,16 @@ async function takeUp(run: OpenRun): Promise<void> {
     state.holder !== run.me &&
     holderHasLapsed(state) &&
     issuedSteps(state).some(({ issue }) => issue?.assignee === undefined && issue?.worker === undefined);
-  if (isOrphaned(run.state)) await run.commit((state) => (isOrphaned(state) ? { event: { type: "lead" } } : undefined));
+  if (isOrphaned(run.state))
+    await run.commit((state) => (isOrphaned(state) ? { event: { type: "lead" } } : undefined));
 
   const unseen = (state: RunState): string[] =>
     state.ending || !topologyOf(state.setup.graph).watchesTree
       ? []
-      : stepsFor(run, state).flatMap((step) => (lacksBaseline(step, run.site) && !step.issue?.worker ? step.ref : []));
-  const tree = unseen(run.state).length > 0 ? readTree(run.repo, run.site) : undefined;
+      : stepsFor(run, state).flatMap((step) =>
+          lacksBaseline(step, run.site) && !step.issue?.worker ? step.ref : [],
+        );
+  const tree = unseen(run.state).length > 0 ? readTree(run) : undefined;
   if (tree === undefined) return;
   await run.commit((state) => {
     const refs = unseen(state);

@@ -1,6 +1,7 @@
 import { GatepostError } from "../../core/errors.js";
 import { own } from "../../graph/json.js";
 import type { RunState, Step } from "../../graph/run/state.js";
+import { filesOfBus } from "./context.js";
 import type { OpenRun } from "./open-run.js";
 import { changesSince } from "./tree.js";
 
@@ -10,11 +11,11 @@ const FILES_NAMED = 10;
 export async function strayChanges(run: OpenRun, state: RunState, step: Step): Promise<Map<string, string>> {
   const { issue } = step;
   const before = issue?.paths && state.trees[own(issue.baselines, run.site) ?? -1];
-  const changes = before ? changesSince(run.repo, before) : new Map<string, string>();
+  const changes = before ? changesSince(run, before) : new Map<string, string>();
   if (issue === undefined || changes.size === 0) return changes;
 
   const beside = state.allowances.filter(({ until }) => until === undefined || until > issue.entry);
-  const globs = new Set([...beside.flatMap((allowance) => allowance.globs), ...(await run.filesOfBus(state))]);
+  const globs = new Set([...beside.flatMap((allowance) => allowance.globs), ...(await filesOfBus(run))]);
   if (globs.size === 0) return changes;
   const { default: picomatch } = await import("picomatch");
   // A glob that names a folder covers what is in it.
@@ -31,8 +32,13 @@ export function describeStray(step: Step, files: string[]): string {
 }
 
 export function scopeViolation(run: OpenRun, step: Step, files: string[]): GatepostError {
-  return new GatepostError("refused", "SCOPE_VIOLATION", describeStray(step, files), {
-    next: "Revert the changes and post the result again. To keep them, add --accept-changes, which an approver signs.",
-    details: { run: run.id, ref: step.ref, files, paths: step.issue?.paths },
-  });
+  return new GatepostError(
+    "refused",
+    "SCOPE_VIOLATION",
+    `Refused (SCOPE_VIOLATION): ${describeStray(step, files)}.`,
+    {
+      next: "Revert the changes and post the result again. To keep them, add --accept-changes, which an approver signs.",
+      details: { run: run.id, ref: step.ref, files, paths: step.issue?.paths },
+    },
+  );
 }

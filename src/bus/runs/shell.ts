@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import { codeOf } from "../../core/errors.js";
 import { MAX_RESULT_BYTES } from "../../graph/answer.js";
@@ -52,15 +51,24 @@ class Capture {
 }
 
 /** Runs a script under `sh -c`. Rejects with the signal's reason if it is aborted. */
-export function runShell({ script, stdin, cwd, env, signal, tailOnly = false }: ShellJob): Promise<ShellOutcome> {
+export function runShell({
+  script,
+  stdin,
+  cwd,
+  env,
+  signal,
+  tailOnly = false,
+}: ShellJob): Promise<ShellOutcome> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const child = spawn("sh", ["-c", SUPERVISED, "sh", tailOnly ? `exec 2>&1\n${script}` : script], {
-      cwd,
-      env: { ...process.env, ...env },
-      detached: true,
-      stdio: ["pipe", "pipe", "pipe", "pipe"],
-    });
+    const child = process
+      .getBuiltinModule("node:child_process")
+      .spawn("sh", ["-c", SUPERVISED, "sh", tailOnly ? `exec 2>&1\n${script}` : script], {
+        cwd,
+        env: { ...process.env, ...env },
+        detached: true,
+        stdio: ["pipe", "pipe", "pipe", "pipe"],
+      });
     const [input, out, err, watcher] = child.stdio as unknown as [Writable, Readable, Readable, Writable];
     const [stdout, stderr] = [new Capture(tailOnly ? TAIL_BYTES : MAX_RESULT_BYTES), new Capture(TAIL_BYTES)];
     let failure: string | undefined;

@@ -10,7 +10,14 @@ const runCheck: Builtin = {
   executes: true,
   async run({ command }, { repo, round, signal, env }) {
     if (typeof command !== "string" || command.trim() === "") throw new Error("run-check needs a command");
-    const { failure, stdout } = await runShell({ script: command, stdin: "", cwd: repo, env, signal, tailOnly: true });
+    const { failure, stdout } = await runShell({
+      script: command,
+      stdin: "",
+      cwd: repo,
+      env,
+      signal,
+      tailOnly: true,
+    });
     return { passed: failure === undefined, round, output: stdout.slice(-OUTPUT_CHARACTERS).toWellFormed() };
   },
 };

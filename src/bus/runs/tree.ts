@@ -1,18 +1,50 @@
-import { spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readlinkSync,
+  readSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { nodeCrypto } from "../../core/crypto.js";
 import { GatepostError } from "../../core/errors.js";
+import { writeFileAtomic } from "../../core/files.js";
 import type { Tree } from "../../graph/run/events.js";
 
 /** Larger files are told apart by size and time, so that a stray disk image does not slow every step. */
 const HASHED_BYTES = 32 * 1024 * 1024;
 const MAX_DIRTY_FILES = 5000;
-const NO_COMMIT = "(initial)";
 
-function git(repo: string, ...args: string[]): string[] {
+/** A working tree to watch. */
+export interface Workplace {
+  repo: string;
+  /** Tells this tree from those of other machines and checkouts. */
+  site: string;
+  /** A folder of our own. */
+  scratch: string;
+}
+
+/** Outside a repository an empty one stands in, so that `paths` holds there too and `.gitignore` still counts. */
+function repositoryFlags({ repo, scratch }: Workplace): string[] {
+  const own = join(repo, ".git");
+  if (existsSync(join(own, "HEAD")) || lstatSync(own, { throwIfNoEntry: false })?.isFile()) return [];
+  const empty = join(scratch, "empty.git");
+  if (!existsSync(join(empty, "HEAD"))) {
+    for (const folder of ["objects", "refs", "info"]) mkdirSync(join(empty, folder), { recursive: true });
+    writeFileSync(join(empty, "info", "exclude"), "node_modules\n");
+    writeFileAtomic(join(empty, "HEAD"), "ref: refs/heads/main\n");
+  }
+  return [`--git-dir=${empty}`, `--work-tree=${repo}`];
+}
+
+function git(place: Workplace, ...args: string[]): string[] {
+  const { repo } = place;
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
   // A file monitor is a program that the repository's own configuration names.
-  const options = ["--no-optional-locks", "-c", "core.fsmonitor=false"];
+  const options = ["--no-optional-locks", "-c", "core.fsmonitor=false", ...repositoryFlags(place)];
   const { status, stdout, stderr, error } = spawnSync("git", [...options, ...args], {
     cwd: repo,
     encoding: "utf8",
@@ -20,13 +52,18 @@ function git(repo: string, ...args: string[]): string[] {
   });
   if (status === 0) return stdout.split("\0").filter(Boolean);
   const cause = error?.message ?? stderr.trim();
-  throw new GatepostError("failure", "TREE_UNREADABLE", `git cannot read the working tree at ${repo}: ${cause}`, {
-    next: "A step's paths rule needs git status to work there. Repair that and run the command again.",
-  });
+  throw new GatepostError(
+    "failure",
+    "TREE_UNREADABLE",
+    `Git cannot read the working tree at ${repo}: ${cause}`,
+    {
+      next: "A step's paths rule needs git status to work there. Repair that and run the command again.",
+    },
+  );
 }
 
-function digestOf(path: string): string {
-  const hash = createHash("sha256");
+function digestOfFile(path: string): string {
+  const hash = nodeCrypto().createHash("sha256");
   try {
     const stats = lstatSync(path);
     if (stats.isSymbolicLink()) return `link ${readlinkSync(path)}`;
@@ -34,43 +71,59 @@ function digestOf(path: string): string {
     if (stats.size > HASHED_BYTES) return `${stats.size} ${stats.mtimeMs}`;
     const file = openSync(path, "r");
     const buffer = Buffer.allocUnsafe(64 * 1024);
-    for (let read = readSync(file, buffer); read > 0; read = readSync(file, buffer)) hash.update(buffer.subarray(0, read));
+    for (let read = readSync(file, buffer); read > 0; read = readSync(file, buffer))
+      hash.update(buffer.subarray(0, read));
     closeSync(file);
-    return hash.update(String(stats.mode & 0o100)).digest("base64url").slice(0, 22);
+    return hash
+      .update(String(stats.mode & 0o100))
+      .digest("base64url")
+      .slice(0, 22);
   } catch {
     return "absent";
   }
 }
 
-/** The state of the working tree, or undefined where there is no git repository to have one. */
-export function readTree(repo: string, site: string): Tree | undefined {
-  if (!existsSync(join(repo, ".git"))) return undefined;
-  const lines = git(repo, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall");
-  const head = lines.find((line) => line.startsWith("# branch.oid "))?.split(" ")[2] ?? NO_COMMIT;
+export function readTree(place: Workplace): Tree {
+  const { repo, site } = place;
+  const lines = git(
+    place,
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "-uall",
+  );
+  const head = lines.map((line) => /^# branch\.oid ([0-9a-f]+)$/.exec(line)?.[1]).find(Boolean) ?? "";
   const paths = lines.flatMap((line) => /^(?:\? |1 (?:\S+ ){7}|u (?:\S+ ){9})(.+)$/s.exec(line)?.[1] ?? []);
   if (paths.length > MAX_DIRTY_FILES) {
-    const message = `${repo} has ${paths.length} changed or untracked files; a paths rule watches at most ${MAX_DIRTY_FILES}`;
+    const message = `${repo} has ${paths.length} changed or untracked files; a paths rule watches at most ${MAX_DIRTY_FILES}.`;
     throw new GatepostError("failure", "TREE_UNREADABLE", message, {
       next: "Commit them, or add generated folders to .gitignore, and run the command again.",
     });
   }
-  return { site, head, dirty: paths.map((path) => [path, digestOf(join(repo, path))]) };
+  return { site, head, dirty: paths.map((path) => [path, digestOfFile(join(repo, path))]) };
 }
 
 /** The files whose content now differs from `before`, each with a digest of what it holds now. */
-export function changesSince(repo: string, before: Tree): Map<string, string> {
-  const now = readTree(repo, before.site) ?? before;
+export function changesSince(place: Workplace, before: Tree): Map<string, string> {
+  const { repo } = place;
+  const now = readTree(place);
   const [was, is] = [new Map(before.dirty), new Map(now.dirty)];
   const suspects = new Set([...was.keys(), ...is.keys()]);
   // A commit or a checkout changes files and leaves the status clean.
   if (now.head !== before.head) {
-    const args = before.head === NO_COMMIT ? ["ls-files", "-z"] : ["diff", "--name-only", "--no-renames", "-z", before.head];
-    for (const path of git(repo, ...args, "--")) suspects.add(path);
+    const args =
+      before.head === "" ? ["ls-files", "-z"] : ["diff", "--name-only", "--no-renames", "-z", before.head];
+    for (const path of git(place, ...args, "--")) suspects.add(path);
   }
-  const digests = [...suspects].sort().map((path) => [path, is.get(path) ?? digestOf(join(repo, path))] as const);
+  const digests = [...suspects]
+    .sort()
+    .map((path) => [path, is.get(path) ?? digestOfFile(join(repo, path))] as const);
   return new Map(digests.filter(([path, digest]) => was.get(path) !== digest));
 }
 
-export function isUntracked(repo: string, path: string): boolean {
-  return git(repo, "--literal-pathspecs", "ls-files", "-z", "--", path).length === 0;
+export function isUntracked(place: Workplace, path: string): boolean {
+  return git(place, "--literal-pathspecs", "ls-files", "-z", "--", path).length === 0;
 }

@@ -1,24 +1,20 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { digestOf } from "../../core/crypto.js";
 import { GatepostError } from "../../core/errors.js";
-import { shellWord } from "../../graph/command.js";
+import { shellWord } from "../../core/text.js";
 import type { Setup } from "../../graph/run/events.js";
 import { type Folders, findFile } from "./lookup.js";
 
-export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
-}
-
 /** A run from elsewhere is trusted as a whole: its inputs reach commands as surely as its text does. */
 export function digestOfSetup(setup: Setup): string {
-  return sha256(JSON.stringify([setup.text, setup.inputs, setup.graph]));
+  return digestOf(JSON.stringify([setup.text, setup.inputs, setup.graph]));
 }
 
 /** The grant that a run's commands need here, or undefined if they need none. */
 export function grantNeeded(setup: Setup, startedHere: boolean): string | undefined {
   if (!startedHere) return digestOfSetup(setup);
-  return setup.origin === "repo" ? sha256(setup.text) : undefined;
+  return setup.origin === "repo" ? digestOf(setup.text) : undefined;
 }
 
 function grantsFolder(home: string): string {
@@ -42,8 +38,13 @@ export function untrusted(setup: Setup, node: string, startedHere: boolean, fold
   const target = isByName ? graph.name : `--file ${shellWord(path)}`;
   const command = `amq graph trust ${isOnDisk ? target : `--run ${run}`}`;
   const why = startedHere ? `${path} is in the repository` : `run ${run} was started from another root`;
-  return new GatepostError("refused", "GRAPH_UNTRUSTED", `node ${node} runs a command, and ${why} and is not trusted`, {
-    next: `Read ${isOnDisk ? "the file" : `it with amq graph show --run ${run}`}, then: ${command} && amq graph next ${run}`,
-    details: { graph: graph.name, node, path, run, command },
-  });
+  return new GatepostError(
+    "refused",
+    "GRAPH_UNTRUSTED",
+    `Node ${node} runs a command, but ${why} and is not trusted.`,
+    {
+      next: `Read ${isOnDisk ? "the file" : `it with amq graph show --run ${run}`}, then: ${command} && amq graph next ${run}`,
+      details: { graph: graph.name, node, path, run, command },
+    },
+  );
 }

@@ -1,6 +1,6 @@
-import { isGone } from "./liveness.js";
-import { nodeOf, type RunState, stepAt } from "../../graph/run/state.js";
 import { timeoutOf } from "../../graph/run/issue.js";
+import { nodeOf, type RunState, stepAt } from "../../graph/run/state.js";
+import { isGone } from "./liveness.js";
 import type { Draft, OpenRun } from "./open-run.js";
 
 /**
@@ -17,11 +17,14 @@ export async function recordLapses(run: OpenRun, self?: { id: string; hasQueue: 
 
     const [soonest = Infinity, first = ""] = state.deadlines[0] ?? [];
     if (soonest > now) return undefined;
-    const isQueued = self?.hasQueue || state.claimed.some((ref) => nodeOf(state, stepAt(state, ref)).kind !== "function");
-    const ref = isQueued ? state.claimed.find((each) => (stepAt(state, each).issue?.deadline ?? Infinity) <= now) : first;
+    const isQueued =
+      self?.hasQueue || state.claimed.some((ref) => nodeOf(state, stepAt(state, ref)).kind !== "function");
+    const ref = isQueued
+      ? state.claimed.find((each) => (stepAt(state, each).issue?.deadline ?? Infinity) <= now)
+      : first;
     if (ref === undefined) return undefined;
     const error = `timed out after ${timeoutOf(nodeOf(state, stepAt(state, ref)))} seconds`;
     return { event: { type: "fail", ref, overdue: true, failure: { error } } };
   };
-  while (await run.commit(lapseOf));
+  while (lapseOf(run.state) && (await run.commit(lapseOf)));
 }

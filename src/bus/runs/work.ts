@@ -1,23 +1,26 @@
 import { GatepostError } from "../../core/errors.js";
-import { shellWord } from "../../graph/command.js";
-import type { Limits } from "../../graph/graph.js";
+import { shellWord } from "../../core/text.js";
+import type { GivenLimits } from "../../graph/inputs.js";
 import { describeIssued, type Envelope, envelopeOf, type IssuedNode } from "../../graph/run/envelope.js";
 import { MAX_MISSES } from "../../graph/run/fold.js";
 import { mayAnswer } from "../../graph/run/rules.js";
 import { actorOf, findStep, kindOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
+import type { Bus } from "../bus.js";
+import { refreshMirror } from "./context.js";
 import { Crew, type Job, untilAborted } from "./crew.js";
 import type { Answerer } from "./exec.js";
 import { issueReady } from "./issuing.js";
+import { writeLocal } from "./local.js";
 import { raiseLimits } from "./next.js";
-import type { OpenRun } from "./open-run.js";
+import { type Caller, OpenRun } from "./open-run.js";
 import { postFor } from "./results.js";
-import { settleGates } from "./signed-steps.js";
+import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
 import { recordLapses } from "./upkeep.js";
 
 export const DEFAULT_JOBS = 4;
 
-export interface WorkOptions {
+export interface WorkOptions extends Caller {
   /** Answers agent steps, and the human steps that belong to the driver. */
   answer: Answerer;
   /** Puts a question to the person. Without it, such steps wait for `amq graph result`. */
@@ -28,7 +31,7 @@ export interface WorkOptions {
   jobs?: number | undefined;
   /** How long after this worker's last sign of life another machine may take its steps. */
   leaseMs?: number | undefined;
-  limits?: Partial<Limits> | undefined;
+  limits?: GivenLimits | undefined;
   /** With false, return as soon as only a person can move the run. */
   wait?: boolean | undefined;
   /** Told once about each question or obstacle that the worker is waiting on. */
@@ -39,7 +42,8 @@ export interface WorkOptions {
 type Lane = "answer" | "ask";
 
 /** Drives a run until it ends, beside any other workers. */
-export async function work(run: OpenRun, options: WorkOptions): Promise<Envelope> {
+export async function workRun(bus: Bus, id: string, options: WorkOptions): Promise<Envelope> {
+  const run = await OpenRun.open(bus, id, options);
   await raiseLimits(run, options.limits);
   const shift = new Shift(run, options);
   try {
@@ -47,7 +51,8 @@ export async function work(run: OpenRun, options: WorkOptions): Promise<Envelope
   } finally {
     await shift.crew.close();
   }
-  await run.refreshMirror();
+  await closeGates(run);
+  await refreshMirror(run);
   if (shift.crew.error) throw shift.crew.error;
   return envelopeOf(run.state, { handle: run.me });
 }
@@ -79,7 +84,7 @@ class Shift {
       if (obstacle) this.mention(obstacle.message, obstacle);
       this.offerQuestions();
       if (options.wait === false && crew.busy() === 0 && run.state.claimed.length === 0) return false;
-      await run.refreshMirror();
+      await refreshMirror(run);
     }
     if (run.state.ending) return false;
     await crew.pause();
@@ -98,7 +103,10 @@ class Shift {
     const { run, crew, options } = this;
     let taken: [string, Lane][] = [];
     await run.commit((state) => {
-      const free = { answer: (options.jobs ?? DEFAULT_JOBS) - crew.busy("answer"), ask: options.ask ? 1 - crew.busy("ask") : 0 };
+      const free = {
+        answer: (options.jobs ?? DEFAULT_JOBS) - crew.busy("answer"),
+        ask: options.ask ? 1 - crew.busy("ask") : 0,
+      };
       const hasPeople = state.setup.graph.nodes.some(({ kind, on_fail }) => kind === "human" || on_fail);
       taken = [];
       for (const ref of state.ending ? [] : state.open) {
@@ -112,7 +120,7 @@ class Shift {
       this.hasQueue = free.answer <= 0;
       if (taken.length === 0) return undefined;
       const refs = taken.map(([ref]) => ref);
-      const tree = refs.some((ref) => stepAt(state, ref).issue?.paths) ? readTree(run.repo, run.site) : undefined;
+      const tree = refs.some((ref) => stepAt(state, ref).issue?.paths) ? readTree(run) : undefined;
       return { event: { type: "claim", refs, worker: crew.worker, tree } };
     });
     for (const [ref, lane] of taken) {
@@ -138,10 +146,15 @@ class Shift {
       });
       if (problem === undefined) return;
       if (lane === "answer" && attempt >= MAX_MISSES) {
-        throw new GatepostError("failure", "PARSE_FAILED", `${attempt} answers to ${job.ref} were turned down; the last: ${problem}`, {
-          next: `The step is still open. Read it with: amq graph next ${run.id}`,
-          details: { run: run.id, node: job.ref, attempt, retry: true },
-        });
+        throw new GatepostError(
+          "failure",
+          "PARSE_FAILED",
+          `${attempt} answers to ${job.ref} were turned down; the last: ${problem}`,
+          {
+            next: `The step is still open. Read it with: amq graph next ${run.id}`,
+            details: { run: run.id, node: job.ref, attempt, retry: true },
+          },
+        );
       }
     }
   }
@@ -174,7 +187,7 @@ class Shift {
 /** An answer that could not be posted is kept in a file, so that nobody has to pay for it twice. */
 function withSavedAnswer(run: OpenRun, job: Job, answer: string | undefined, error: unknown): unknown {
   if (answer === undefined || !(error instanceof GatepostError)) return error;
-  const file = run.keepAnswer(job.ticket, answer);
+  const file = writeLocal(run.bus, run.id, `answer-${job.ticket}.txt`, answer);
   const post = `amq graph result ${run.id} ${shellWord(job.ref)} --by ${job.worker} --file ${shellWord(file)}`;
   return new GatepostError(error.fault, error.code, error.message, {
     next: `${error.next ?? ""} The answer is saved; post it with: ${post}`.trim(),

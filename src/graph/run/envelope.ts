@@ -3,6 +3,7 @@ import { type Json, type JsonObject, own } from "../json.js";
 import { describeSchema, type Schema } from "../schema.js";
 import { topologyOf } from "../topology.js";
 import type { Failure } from "./events.js";
+import { asksApproval, gateTopicOf } from "./gates.js";
 import { mayAnswer } from "./rules.js";
 import { actorOf, type Issue, issuedSteps, kindOf, nodeOf, type RunState, type Step } from "./state.js";
 import { readerFor, sightOf, visibleState } from "./values.js";
@@ -19,6 +20,8 @@ export interface IssuedNode {
   actor?: Actor;
   /** The topic of the gate on which an `actor: user` step is answered. */
   gate?: string;
+  /** That gate takes an approval or a denial, and no plain answer. */
+  approval?: true;
   prompt: string;
   brief: string;
   schema?: Schema;
@@ -69,11 +72,6 @@ export function briefOf(state: RunState, step: Step, prompt: string): string {
   return parts.join("\n\n");
 }
 
-/** Each issue of a signed step, and each attempt at it, is a gate of its own. */
-export function gateTopicOf(state: RunState, step: Step): string {
-  return `${state.setup.run}-${step.issue?.ticket}${step.misses > 0 ? `-${step.misses + 1}` : ""}`;
-}
-
 export function describeIssued(state: RunState, step: Step): IssuedNode {
   const { kind, schema, writes, not_by } = nodeOf(state, step);
   const { prompt, profile, paths, worker, miss } = step.issue as Issue;
@@ -89,6 +87,7 @@ export function describeIssued(state: RunState, step: Step): IssuedNode {
     ...(role && { role }),
     ...(actor && { actor }),
     ...(actor === "user" && { gate: gateTopicOf(state, step) }),
+    ...(asksApproval(state, step) && { approval: true }),
     prompt,
     brief: briefOf(state, step, prompt),
     ...(schema && { schema }),

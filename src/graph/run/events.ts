@@ -3,6 +3,10 @@ import type { JsonObject } from "../json.js";
 
 export const RUN_FORMAT = 1;
 
+export function runThread(run: string): string {
+  return `graph/${run}`;
+}
+
 /** Where a graph's text came from. `file` is outside the repository, or standard input. */
 export type Origin = "repo" | "home" | "shipped" | "file";
 
@@ -33,7 +37,7 @@ export interface Worker {
   leaseMs: number;
 }
 
-/** A working tree: its commit, and the content of each file that differs from it. */
+/** A working tree: its commit (empty before the first), and the content of each file that differs from it. */
 export interface Tree {
   site: string;
   head: string;

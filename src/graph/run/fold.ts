@@ -1,6 +1,7 @@
+import { nestsDeeperThan } from "../../core/json.js";
 import { type Reading, readAnswer, readOutput } from "../answer.js";
 import type { Limits } from "../graph.js";
-import { MAX_DEPTH, nestsTooDeep } from "../json.js";
+import { MAX_DEPTH } from "../json.js";
 import { literalGlob } from "../template.js";
 import { topologyOf } from "../topology.js";
 import type { AnswerEvent, FailEvent, RunEntry, Setup } from "./events.js";
@@ -26,7 +27,7 @@ import {
 /** The miss that fails an agent node. */
 export const MAX_MISSES = 3;
 
-type Trace = (event: TraceEvent) => void;
+export type Trace = (event: TraceEvent) => void;
 
 export function start(setup: Setup, entry: RunEntry, trace?: Trace): RunState {
   const topology = topologyOf(setup.graph);
@@ -150,7 +151,7 @@ export function readResult(state: RunState, step: Step, text: string): Reading {
   const { kind, schema, readInto = false } = nodeOf(state, step);
   const raw = step.about === undefined ? text : text.toLowerCase();
   const reading = kind === "function" ? { value: readOutput(raw) } : readAnswer(raw, schema, readInto);
-  if (reading.value !== undefined && nestsTooDeep(reading.value)) {
+  if (reading.value !== undefined && nestsDeeperThan(reading.value, MAX_DEPTH)) {
     return { mismatch: `$: the result nests deeper than the limit of ${MAX_DEPTH} levels` };
   }
   return reading;

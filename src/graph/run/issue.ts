@@ -78,7 +78,8 @@ export function issue(turn: Turn, event: IssueEvent): void {
   if (event.worker) claim(turn, functions, event.worker);
   for (const step of steps) {
     const profile = step.issue?.profile;
-    if (profile === undefined || profile === nodeOf(state, step).profile || own(state.profiles, profile)) continue;
+    if (profile === undefined || profile === nodeOf(state, step).profile || own(state.profiles, profile))
+      continue;
     if (state.ending === undefined) fail(turn, step, { error: `there is no profile "${profile}"` });
   }
 }

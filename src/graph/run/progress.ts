@@ -1,5 +1,7 @@
 import type { Limits, NodeKind } from "../graph.js";
+import type { Json } from "../json.js";
 import { topologyOf } from "../topology.js";
+import { gateTopicOf } from "./gates.js";
 import {
   actorOf,
   type Ending,
@@ -11,8 +13,9 @@ import {
   stepAt,
   stepsOf,
 } from "./state.js";
+import type { Sight } from "./values.js";
 
-export type RunStatus = "running" | "waiting" | "done" | "failed" | "stopped" | "cancelled";
+export type RunStatus = "running" | "waiting" | "done" | "failed" | "stopped" | "cancelled" | "damaged";
 
 /** One line about a run. It holds no result, so anyone may see it. */
 export interface RunSummary {
@@ -40,7 +43,24 @@ export interface NodeProgress {
   error?: string | undefined;
 }
 
+export interface StepView {
+  ref: string;
+  node: string;
+  instance: string | undefined;
+  kind: NodeKind;
+  status: StepStatus;
+  round: number;
+  /** Absent while it is sealed. */
+  result: Json | undefined;
+  sealed: true | undefined;
+  error: string | undefined;
+  author: string | undefined;
+  files: string[] | undefined;
+}
+
 export interface RunProgress extends RunSummary {
+  /** How many entries have counted. It rises with every change. */
+  entries: number;
   limits: Limits;
   used: RunState["used"];
   nodes: NodeProgress[];
@@ -48,6 +68,8 @@ export interface RunProgress extends RunSummary {
     ref: string;
     kind: NodeKind;
     actor?: string | undefined;
+    /** The topic of its gate, if it takes a signature. */
+    gate?: string | undefined;
     with?: string | undefined;
     since: string;
   }[];
@@ -75,6 +97,23 @@ export function summaryOf(state: RunState): RunSummary {
   };
 }
 
+export function viewOfStep(state: RunState, step: Step, canSee: Sight): StepView {
+  const { ref, node, instance, status, round, result, failure, author, files } = step;
+  const shown = canSee(step) ? { result, sealed: undefined } : { result: undefined, sealed: true as const };
+  return {
+    ref,
+    node,
+    instance,
+    kind: kindOf(state, step),
+    status,
+    round,
+    ...shown,
+    error: failure?.error,
+    author,
+    files,
+  };
+}
+
 export function progressOf(state: RunState): RunProgress {
   const nodes = [...topologyOf(state.setup.graph).places.values()].map(({ node, scope }): NodeProgress => {
     const steps = stepsOf(state, node.id);
@@ -97,9 +136,17 @@ export function progressOf(state: RunState): RunProgress {
     ref: step.ref,
     kind: kindOf(state, step),
     actor: actorOf(state, step),
+    gate: actorOf(state, step) === "user" ? gateTopicOf(state, step) : undefined,
     with: step.issue?.worker ?? step.issue?.assignee,
     since: new Date(step.issue?.at ?? 0).toISOString(),
   });
   const issued = state.ending ? [] : issuedSteps(state).map(describe);
-  return { ...summaryOf(state), limits: { ...state.limits }, used: { ...state.used }, nodes, issued };
+  return {
+    ...summaryOf(state),
+    entries: state.entries,
+    limits: { ...state.limits },
+    used: { ...state.used },
+    nodes,
+    issued,
+  };
 }

@@ -2,6 +2,7 @@ import { type Fault, GatepostError } from "../../core/errors.js";
 import { own } from "../json.js";
 import { topologyOf } from "../topology.js";
 import type { AnswerEvent, FailEvent, IssueEvent, RunEntry } from "./events.js";
+import { asksApproval, gateTopicOf } from "./gates.js";
 import { plan, Room } from "./plan.js";
 import { contains, readyQueue } from "./queues.js";
 import { actorOf, authorKey, findStep, kindOf, nodeOf, type RunState, refOf, type Step } from "./state.js";
@@ -17,7 +18,7 @@ function refuse(
 ): GatepostError {
   const { run } = state.setup;
   const fault: Fault = code === "NOT_FOUND" ? "not-found" : "refused";
-  return new GatepostError(fault, code, message, {
+  return new GatepostError(fault, code, `Refused (${code}): ${message}.`, {
     next: next ?? `amq graph next ${run}`,
     details: { run, ...details },
   });
@@ -36,7 +37,10 @@ export function refusal(state: RunState, entry: RunEntry): Refusal {
       cancelled: "was cancelled",
     };
     const { run } = state.setup;
-    const next = ending.kind === "limit" ? `amq graph next ${run} --limit ${ending.limit}=${ending.used * 2}` : undefined;
+    const next =
+      ending.kind === "limit"
+        ? `amq graph next ${run} --limit ${ending.limit}=${ending.used * 2}`
+        : undefined;
     const message = `run ${run} ${how[ending.kind]} and takes nothing more`;
     return refuse(state, "INVALID_STATE", message, { outcome: ending.kind }, next);
   }
@@ -148,7 +152,8 @@ function actorRefusal(state: RunState, step: Step, entry: RunEntry, event: Answe
     if (entry.signedBy !== undefined) return undefined;
     return wrong(
       `${ref} is a gate: only an approver's signed answer counts`,
-      "The user finds it with: amq gate list",
+      `Ask the person to run \`amq gate ${asksApproval(state, step) ? "approve" : "answer"} ${gateTopicOf(state, step)}\` in their own terminal.`,
+      { gate: gateTopicOf(state, step) },
     );
   }
   if (!mayAnswer(state, step, entry.from)) {

@@ -1,0 +1,64 @@
+import { digestOf } from "../../core/crypto.js";
+import { usageError } from "../../core/errors.js";
+import type { Bus } from "../bus.js";
+import type { Packs } from "./extensions.js";
+import { runState } from "./follow.js";
+import type { GraphSource, LoadedGraph } from "./load.js";
+import { startedIn } from "./local.js";
+import { foldersOf, type Listed, listFiles, type Place } from "./lookup.js";
+import { grant, grantNeeded } from "./trust.js";
+
+export interface Grant {
+  name: string;
+  path: string;
+  digest: string;
+}
+
+/** The graphs that a name finds from a folder, sorted by name. It needs no store. */
+export function listGraphs(place: Place): Listed[] {
+  return listFiles(foldersOf(place), "graphs");
+}
+
+/** Finds, parses and checks a graph. It needs no store. */
+export async function showGraph(
+  source: GraphSource,
+  place: Place & { packs?: Packs | undefined },
+): Promise<LoadedGraph> {
+  return (await import("./load.js")).loadGraph(source, foldersOf(place), place.cwd, place.packs);
+}
+
+/** Lets a graph in the repository run its commands, for as long as its text stays the same. */
+export async function trustGraph(
+  source: GraphSource,
+  place: Place & { packs?: Packs | undefined },
+): Promise<Grant> {
+  const { name, origin, path, text } = await showGraph(source, place);
+  if (origin !== "repo") {
+    throw usageError(
+      "NOT_REPO_GRAPH",
+      `${path} is not in the repository, so it needs no grant.`,
+      "Run it as it is.",
+    );
+  }
+  grant(foldersOf(place).home, digestOf(text), path);
+  return { name, path, digest: digestOf(text) };
+}
+
+/** Lets a run execute here what it froze: its text, and its inputs too if another root started it. */
+export async function trustRun(
+  bus: Bus,
+  run: string,
+  options: { home?: string | undefined } = {},
+): Promise<Grant> {
+  const { setup } = await runState(bus, run);
+  const digest = grantNeeded(setup, startedIn(bus, setup) !== undefined);
+  if (digest === undefined) {
+    throw usageError(
+      "NOT_REPO_GRAPH",
+      `Run ${setup.run} needs no grant here.`,
+      `amq graph next ${setup.run}`,
+    );
+  }
+  grant(foldersOf({ ...bus, ...options }).home, digest, `run ${setup.run}`);
+  return { name: setup.graph.name, path: setup.path, digest };
+}

@@ -1,0 +1,36 @@
+import { familyOf } from "../../core/names.js";
+import { bodyText, type Payload } from "../../core/payload.js";
+import { isAnswer, parseAct } from "../../gate/acts.js";
+import type { Signature } from "../../graph/run/gates.js";
+import { fingerprintOf } from "../../keys/signing.js";
+import type { Bus } from "../bus.js";
+import { topicState } from "../topics/follow.js";
+
+export async function findPayload(
+  bus: Bus,
+  id: string,
+): Promise<(Payload & { position: number }) | undefined> {
+  const stored = await bus.store.get(bus.session, id);
+  const [entry] = stored ? await bus.open([stored]) : [];
+  return entry && !entry.flaw ? { ...entry.payload, position: entry.position } : undefined;
+}
+
+/** What an approver signed in the message `id`, if a gate's own rules took that as its answer. */
+export async function findSignature(bus: Bus, id: string): Promise<Signature | undefined> {
+  const answer = await findPayload(bus, id);
+  const governed = answer && familyOf(answer.thread);
+  const act = parseAct(answer?.data);
+  if (!answer || governed?.family !== "gate" || !act || !isAnswer(act)) return undefined;
+  const gate = (await topicState(bus, governed.name)).gates.find((each) => each.answer?.id === id);
+  const request = gate && (await findPayload(bus, gate.id));
+  if (!gate?.answer || !request) return undefined;
+  return {
+    id,
+    position: answer.position,
+    topic: governed.name,
+    request: bodyText(request),
+    verdict: act.act,
+    comment: bodyText(answer),
+    by: fingerprintOf(gate.answer.approver),
+  };
+}

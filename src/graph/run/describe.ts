@@ -1,0 +1,38 @@
+import type { RunEvent } from "./events.js";
+
+const REFS_NAMED = 5;
+
+function listRefs(refs: readonly string[]): string {
+  const more = refs.length > REFS_NAMED ? ` and ${refs.length - REFS_NAMED} more` : "";
+  return refs.slice(0, REFS_NAMED).join(", ") + more;
+}
+
+/** The subject of the message that carries an event, for whoever reads the run as a thread. */
+export function subjectOf(event: RunEvent): string {
+  switch (event.type) {
+    case "start":
+      return `Started ${event.setup.graph.name}`;
+    case "issue":
+      return `Issued ${listRefs(event.refs)}`;
+    case "claim":
+      return `${event.worker.id} took ${listRefs(event.refs)}`;
+    case "answer":
+      return `Result of ${event.ref}`;
+    case "fail":
+      return `Failure of ${event.ref}`;
+    case "baseline":
+      return `Noted the working tree for ${listRefs(event.refs)}`;
+    case "renew":
+      return `${event.worker} is still at work`;
+    case "release":
+      return `Freed the steps of ${event.worker}`;
+    case "lead":
+      return "Took over the run";
+    case "stop":
+      return "Stopped at a limit";
+    case "limits":
+      return "Changed the limits";
+    case "cancel":
+      return "Cancelled the run";
+  }
+}
