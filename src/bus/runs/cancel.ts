@@ -2,9 +2,8 @@ import { type RunSummary, summaryOf } from "../../graph/run/progress.js";
 import type { Bus } from "../bus.js";
 import { refreshMirror } from "./context.js";
 import { type Caller, OpenRun } from "./open-run.js";
+import { MAX_REASON_CHARACTERS } from "./results.js";
 import { closeGates } from "./signed-steps.js";
-
-const MAX_REASON_CHARACTERS = 8000;
 
 /** Ends a run for good. Its workers stop their commands, and its gates are withdrawn. It can be repeated. */
 export async function cancelRun(

@@ -10,8 +10,15 @@ const mirrored = new WeakMap<OpenRun, number>();
 
 function runContext(run: OpenRun, step: Step | undefined, canSee: Sight): RunContext {
   const read = readerFor(run.state, step, canSee);
-  // A copy, since the state is shared by every caller in this process.
-  return { run: run.id, repo: run.repo, home: run.folders.home, read: (path) => structuredClone(read(path)) };
+  return {
+    run: run.id,
+    repo: run.repo,
+    home: run.folders.home,
+    // Copies, since the state is shared by every caller in this process.
+    read: (path) => structuredClone(read(path)),
+    steps: (node) =>
+      stepsOf(run.state, node).map((each) => structuredClone(viewOfStep(run.state, each, canSee))),
+  };
 }
 
 export function stepContext(run: OpenRun, step: Step): StepContext {
@@ -40,7 +47,6 @@ export async function refreshMirror(run: OpenRun): Promise<void> {
       await mirror.refresh({
         ...runContext(run, undefined, canSee),
         progress: progressOf(state),
-        steps: (node) => stepsOf(state, node).map((step) => structuredClone(viewOfStep(state, step, canSee))),
       });
     } catch (cause) {
       const message = `The run is recorded, but its files could not be written: ${messageOf(cause)}`;

@@ -1,6 +1,6 @@
 import { own } from "../../graph/json.js";
 import type { Worker } from "../../graph/run/events.js";
-import { findStep, type Issue, type Step } from "../../graph/run/state.js";
+import { findStep, type Issue, type Step, stepAt } from "../../graph/run/state.js";
 import { newWorker } from "./liveness.js";
 import type { OpenRun } from "./open-run.js";
 
@@ -44,6 +44,15 @@ export class Crew {
 
   has(step: Step): boolean {
     return this.tasks.has(step.issue?.ticket ?? 0);
+  }
+
+  /** The steps that the log gives this worker and that it has not begun. An append whose outcome was in doubt counts too. */
+  unstarted(): Step[] {
+    const { state } = this.run;
+    if (state.ending || this.error || (own(state.workers, this.worker.id)?.holds ?? 0) === 0) return [];
+    return state.claimed
+      .map((ref) => stepAt(state, ref))
+      .filter((step) => step.issue?.worker === this.worker.id && !this.has(step));
   }
 
   start(step: Step, lane: string, perform: (job: Job) => Promise<void>): void {

@@ -11,6 +11,8 @@ export interface RunContext {
   home: string;
   /** Reads a path of the run's state, such as `findings.items.0`. */
   read: Reader;
+  /** A node's step, or its instances in list order. */
+  steps(node: string): StepView[];
 }
 
 export interface StepContext extends RunContext {
@@ -48,8 +50,6 @@ export type Check = (
 
 export interface MirrorContext extends RunContext {
   progress: RunProgress;
-  /** A node's step, or its instances in list order. */
-  steps(node: string): StepView[];
 }
 
 /** The code behind a graph's `mirror:`, which keeps files in step with the run. */

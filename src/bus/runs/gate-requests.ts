@@ -2,7 +2,7 @@ import { GatepostError } from "../../core/errors.js";
 import { gateThread, USER } from "../../core/names.js";
 import { bodyText } from "../../core/payload.js";
 import { APPROVAL_PREFIX } from "../../gate/acts.js";
-import type { Gate, Topic } from "../../gate/state.js";
+import { type Gate, openGates, type Topic } from "../../gate/state.js";
 import type { Step } from "../../graph/run/state.js";
 import type { Signer } from "../../keys/signing.js";
 import { commit, type Draft } from "../commit.js";
@@ -63,8 +63,16 @@ export async function ensureGate(run: OpenRun, request: Request): Promise<Gate> 
 
 /** Takes a topic's open requests off the person's list. */
 export async function withdrawGates(run: OpenRun, topic: string, reason: string): Promise<void> {
-  await topicState(run.bus, topic);
-  void reason;
+  const { bus } = run;
+  for (const { id } of openGates(await topicState(bus, topic))) {
+    const draft: Draft = {
+      ...{ from: askerOf(run), to: [], thread: gateThread(topic), kind: "status" },
+      ...{ subject: "Withdrawn", body: Buffer.from(reason), data: { withdraws: id } },
+    };
+    await commit(bus, followTopic(bus, topic), (state) =>
+      openGates(state).some((gate) => gate.id === id) ? decideOnGate(bus, topic, state, draft) : undefined,
+    );
+  }
 }
 
 export async function sign(

@@ -7,7 +7,7 @@ import type { IssueEvent } from "../../graph/run/events.js";
 import { profileOf, render } from "../../graph/run/issue.js";
 import { plan } from "../../graph/run/plan.js";
 import { leaseHeld } from "../../graph/run/rules.js";
-import { kindOf, nodeOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
+import { kindOf, nodeOf, type RunState, type Step } from "../../graph/run/state.js";
 import type { Crew } from "./crew.js";
 import { executeFunction, executesCommand } from "./functions.js";
 import { type Draft, type OpenRun, sessionFlag } from "./open-run.js";
@@ -42,9 +42,8 @@ export function holderHasLapsed(state: RunState): boolean {
 /** Issues one batch of ready steps and starts the functions among them, or records the limit that is reached. */
 export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Promise<Issued> {
   let outcome: Omit<Issued, "moved"> = {};
-  let functions: string[] = [];
   const moved = await run.commit(async (state) => {
-    [outcome, functions] = [{}, []];
+    outcome = {};
     const planned = plan(state);
     let steps: Step[] = [];
     for (const step of planned.steps) {
@@ -57,17 +56,17 @@ export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Pr
       else if (mayExecute(run, state)) steps.push(step);
       else outcome.obstacle ??= untrusted(state.setup, step.node, run.startedHere, run.folders);
     }
-    functions = steps.filter((step) => kindOf(state, step) === "function").map(({ ref }) => ref);
+    const functions = steps.filter((step) => kindOf(state, step) === "function");
     if (functions.length > 0 || (options.functionsFirst && (crew.busy() > 0 || outcome.obstacle))) {
-      steps = functions.map((ref) => stepAt(state, ref));
+      steps = functions;
     }
     if (steps.length > 0) return draftIssue(run, crew, steps);
     // A stopped run takes no results, so the steps that workers have in hand finish first.
     const stops = planned.breach && planned.steps.length === 0 && state.claimed.length === 0;
     return stops ? { event: { type: "stop" } } : undefined;
   });
-  for (const step of functions.map((ref) => stepAt(run.state, ref))) {
-    if (step.issue?.worker === crew.worker.id)
+  for (const step of run.state.functionsOut > 0 ? crew.unstarted() : []) {
+    if (kindOf(run.state, step) === "function")
       crew.start(step, "function", (job) => executeFunction(run, job));
   }
   return { moved, ...outcome };

@@ -1,8 +1,10 @@
 import { resolve } from "node:path";
 import { notFound } from "../../core/errors.js";
+import { nestsDeeperThan } from "../../core/json.js";
 import { parseGraph, parseProfile } from "../../graph/format/parse.js";
-import { didYouMean, type Report } from "../../graph/format/report.js";
+import { didYouMean, Report } from "../../graph/format/report.js";
 import type { Graph, Profile } from "../../graph/graph.js";
+import { isObject, type Json, MAX_DEPTH, parseJson } from "../../graph/json.js";
 import type { Origin } from "../../graph/run/events.js";
 import { placeholdersOf } from "../../graph/template.js";
 import { findExtension, type Packs } from "./extensions.js";
@@ -50,6 +52,14 @@ export function loadProfile(folders: Folders, name: string): Profile | undefined
   return found && parseProfile(readGraphFile(found.path), found.path);
 }
 
+function loadSchema(folders: Folders, name: string): Json | undefined {
+  const found = findFile(folders, "schemas", name);
+  if (found === undefined) return undefined;
+  const schema = parseJson(readGraphFile(found.path).replace(/^\uFEFF/, ""));
+  if (isObject(schema) && !nestsDeeperThan(schema, MAX_DEPTH)) return schema;
+  throw new Report(found.path).invalid({}, `a schema is one JSON object, at most ${MAX_DEPTH} levels deep`);
+}
+
 /** Finds, parses and checks a graph, with the profiles and product code that it names. */
 export async function loadGraph(
   source: GraphSource,
@@ -58,7 +68,9 @@ export async function loadGraph(
   packs?: Packs,
 ): Promise<LoadedGraph> {
   const { origin, path, text } = readSource(source, folders, cwd);
-  const { graph, report } = parseGraph(text, path === "-" ? "standard input" : path);
+  const { graph, report } = parseGraph(text, path === "-" ? "standard input" : path, (name) =>
+    loadSchema(folders, name),
+  );
   const profiles = new Map<string, Profile>();
   for (const { id, profile: name } of graph.nodes) {
     if (name === undefined || profiles.has(name) || placeholdersOf(name).length > 0) continue;

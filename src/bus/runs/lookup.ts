@@ -33,7 +33,7 @@ export interface Listed extends Found {
   shadows: Omit<Found, "name">[];
 }
 
-type Shelf = "graphs" | "profiles";
+type Shelf = "graphs" | "profiles" | "schemas";
 
 const MAX_READ_BYTES = 1024 * 1024;
 /** A file name with no way out of its folder. */
@@ -76,7 +76,11 @@ function isFile(path: string): boolean {
 export function findFile(folders: Folders, shelf: Shelf, name: string): Found | undefined {
   if (!PLAIN_NAME.test(name)) return undefined;
   return shelves(folders, shelf)
-    .map(([origin, folder]) => ({ name, origin, path: join(folder, `${name}.md`) }))
+    .map(([origin, folder]) => ({
+      name,
+      origin,
+      path: join(folder, `${name}.${shelf === "schemas" ? "json" : "md"}`),
+    }))
     .find(({ path }) => isFile(path));
 }
 

@@ -1,6 +1,3 @@
-import { usageError } from "../../core/errors.js";
-import type { Limits } from "../../graph/graph.js";
-import { checkLimits, type GivenLimits } from "../../graph/inputs.js";
 import { type Envelope, envelopeOf } from "../../graph/run/envelope.js";
 import { lacksBaseline } from "../../graph/run/issue.js";
 import { mayAnswer } from "../../graph/run/rules.js";
@@ -13,13 +10,11 @@ import { holderHasLapsed, type Issued, issueReady } from "./issuing.js";
 import { type Caller, OpenRun, sessionFlag } from "./open-run.js";
 import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
-import { recordLapses } from "./upkeep.js";
+import { type Resuming, recordLapses, resume } from "./upkeep.js";
 
-export interface NextOptions extends Caller {
+export interface NextOptions extends Caller, Resuming {
   /** The label that the caller answers under. It sees the sealed results of that author. */
   by?: string | undefined;
-  /** Limits to raise first. A run that stopped at one goes on. */
-  limits?: GivenLimits | undefined;
   /** Execute no command here, and name the shell command that will in `handback`. */
   handBack?: boolean | undefined;
 }
@@ -31,9 +26,9 @@ export interface NextEnvelope extends Envelope {
 
 /** Executes every ready function, issues what that makes ready, and says what the run now waits for. */
 export async function nextInRun(bus: Bus, id: string, options: NextOptions = {}): Promise<NextEnvelope> {
-  const { by, limits, handBack } = options;
+  const { by, handBack } = options;
   const run = await OpenRun.open(bus, id, options);
-  await raiseLimits(run, limits);
+  await resume(run, options);
   const crew = new Crew(run);
   let last: Issued;
   try {
@@ -69,27 +64,6 @@ function stepsFor(run: OpenRun, state: RunState): Step[] {
   return issuedSteps(state).filter(
     (step) => kindOf(state, step) !== "function" && mayAnswer(state, step, run.me),
   );
-}
-
-export async function raiseLimits(run: OpenRun, given: GivenLimits = {}): Promise<void> {
-  const limits = checkLimits(given);
-  if (Object.keys(limits).length === 0) return;
-  await run.commit((state) => {
-    const changed = Object.entries(limits).filter(
-      ([name, value]) => value !== state.limits[name as keyof Limits],
-    );
-    for (const [name, value] of changed) {
-      const now = state.limits[name as keyof Limits] ?? 0;
-      if (name === "concurrency" || value > now) continue;
-      throw usageError(
-        "INVALID_OPTION",
-        `The limit ${name} is ${now}, and can only be raised.`,
-        `Pass more than ${now}.`,
-      );
-    }
-    const isOver = state.ending !== undefined && state.ending.kind !== "limit";
-    return changed.length === 0 || isOver ? undefined : { event: { type: "limits", limits } };
-  });
 }
 
 /** Readies the caller to answer: in a team without its holder, or in a working tree that the issuer never saw. */

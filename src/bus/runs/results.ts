@@ -1,4 +1,5 @@
 import { relative, resolve } from "node:path";
+import { sleep } from "../../core/backoff.js";
 import { codeOf, GatepostError, messageOf, usageError } from "../../core/errors.js";
 import { MAX_RESULT_BYTES } from "../../graph/answer.js";
 import type { Json } from "../../graph/json.js";
@@ -14,7 +15,12 @@ import type { Draft, OpenRun } from "./open-run.js";
 import { describeStray, scopeViolation, strayChanges } from "./scope.js";
 import { isUntracked } from "./tree.js";
 
-const MAX_REASON_CHARACTERS = 8000;
+export const MAX_REASON_CHARACTERS = 8000;
+export const OUTAGE_PAUSE_MS = 250;
+
+export function isOutage(error: unknown): boolean {
+  return codeOf(error) === "SERVER_UNREACHABLE" || codeOf(error) === "OUTCOME_UNKNOWN";
+}
 
 /** An answer, or the news that there will be none. */
 export interface Submission extends Omit<AnswerEvent, "type"> {
@@ -137,6 +143,10 @@ export async function postFor(
   try {
     await submit(run, { ref, ticket, worker, ...outcome });
   } catch (error) {
+    if (isOutage(error) && !job.signal.aborted) {
+      await sleep(OUTAGE_PAUSE_MS);
+      return postFor(run, job, outcome);
+    }
     if (["TOO_LARGE", "RESULT_TOO_LARGE"].includes(codeOf(error) as string) && outcome.text !== undefined) {
       return postFor(run, job, { ...outcome, text: undefined, failure: { error: messageOf(error) } });
     }

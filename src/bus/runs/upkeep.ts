@@ -1,3 +1,6 @@
+import { usageError } from "../../core/errors.js";
+import type { Limits } from "../../graph/graph.js";
+import { checkLimits, type GivenLimits } from "../../graph/inputs.js";
 import { timeoutOf } from "../../graph/run/issue.js";
 import { nodeOf, type RunState, stepAt } from "../../graph/run/state.js";
 import { isGone } from "./liveness.js";
@@ -27,4 +30,38 @@ export async function recordLapses(run: OpenRun, self?: { id: string; hasQueue: 
     return { event: { type: "fail", ref, overdue: true, failure: { error } } };
   };
   while (lapseOf(run.state) && (await run.commit(lapseOf)));
+}
+
+export interface Resuming {
+  /** Limits to raise first. A run that stopped at one goes on. */
+  limits?: GivenLimits | undefined;
+  /** Gives each open step its whole timeout again, as after an interruption, instead of failing the overdue. */
+  reissue?: boolean | undefined;
+}
+
+export async function resume(run: OpenRun, { limits, reissue }: Resuming): Promise<void> {
+  if (limits && Object.keys(limits).length > 0) await raiseLimits(run, checkLimits(limits));
+  if (!reissue) return;
+  await run.commit((state) =>
+    state.ending || state.deadlines.length === 0 ? undefined : { event: { type: "resume" } },
+  );
+}
+
+async function raiseLimits(run: OpenRun, limits: Partial<Limits>): Promise<void> {
+  await run.commit((state) => {
+    const changed = Object.entries(limits).filter(
+      ([name, value]) => value !== state.limits[name as keyof Limits],
+    );
+    for (const [name, value] of changed) {
+      const now = state.limits[name as keyof Limits] ?? 0;
+      if (name === "concurrency" || value > now) continue;
+      throw usageError(
+        "INVALID_OPTION",
+        `The limit ${name} is ${now}, and can only be raised.`,
+        `Pass more than ${now}.`,
+      );
+    }
+    const isOver = state.ending !== undefined && state.ending.kind !== "limit";
+    return changed.length === 0 || isOver ? undefined : { event: { type: "limits", limits } };
+  });
 }

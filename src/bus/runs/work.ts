@@ -1,8 +1,9 @@
+import { sleep } from "../../core/backoff.js";
 import { GatepostError } from "../../core/errors.js";
 import { shellWord } from "../../core/text.js";
-import type { GivenLimits } from "../../graph/inputs.js";
 import { describeIssued, type Envelope, envelopeOf, type IssuedNode } from "../../graph/run/envelope.js";
 import { MAX_MISSES } from "../../graph/run/fold.js";
+import { progressOf, type RunProgress } from "../../graph/run/progress.js";
 import { mayAnswer } from "../../graph/run/rules.js";
 import { actorOf, findStep, kindOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
 import type { Bus } from "../bus.js";
@@ -11,18 +12,17 @@ import { Crew, type Job, untilAborted } from "./crew.js";
 import type { Answerer } from "./exec.js";
 import { issueReady } from "./issuing.js";
 import { writeLocal } from "./local.js";
-import { raiseLimits } from "./next.js";
 import { type Caller, OpenRun } from "./open-run.js";
-import { postFor } from "./results.js";
+import { isOutage, OUTAGE_PAUSE_MS, postFor } from "./results.js";
 import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
-import { recordLapses } from "./upkeep.js";
+import { type Resuming, recordLapses, resume } from "./upkeep.js";
 
 export const DEFAULT_JOBS = 4;
 
-export interface WorkOptions extends Caller {
-  /** Answers agent steps, and the human steps that belong to the driver. */
-  answer: Answerer;
+export interface WorkOptions extends Caller, Resuming {
+  /** Answers agent steps, and the human steps that belong to the driver. Without it they are left to others. */
+  answer?: Answerer | undefined;
   /** Puts a question to the person. Without it, such steps wait for `amq graph result`. */
   ask?: Answerer | undefined;
   /** Lets the person sign the gate of an `actor: user` step. It is offered each gate once. */
@@ -31,11 +31,13 @@ export interface WorkOptions extends Caller {
   jobs?: number | undefined;
   /** How long after this worker's last sign of life another machine may take its steps. */
   leaseMs?: number | undefined;
-  limits?: GivenLimits | undefined;
-  /** With false, return as soon as only a person can move the run. */
+  /** With false, return as soon as the run waits only on a person or, without `answer`, on its driver. */
   wait?: boolean | undefined;
   /** Told once about each question or obstacle that the worker is waiting on. */
   onWaiting?: ((reason: IssuedNode | GatepostError) => void) | undefined;
+  /** Told when the run has moved. Working out the progress takes time in a large run, so ask only when it is shown. */
+  onChange?: ((progress: () => RunProgress) => void) | undefined;
+  /** Stops the commands in hand, hands their steps back and returns. */
   signal?: AbortSignal | undefined;
 }
 
@@ -44,10 +46,11 @@ type Lane = "answer" | "ask";
 /** Drives a run until it ends, beside any other workers. */
 export async function workRun(bus: Bus, id: string, options: WorkOptions): Promise<Envelope> {
   const run = await OpenRun.open(bus, id, options);
-  await raiseLimits(run, options.limits);
+  await resume(run, options);
   const shift = new Shift(run, options);
   try {
-    while (await shift.turn());
+    while (await shift.turn().catch((error: unknown) => shift.rideOut(error))) shift.tell();
+    shift.tell();
   } finally {
     await shift.crew.close();
   }
@@ -60,13 +63,31 @@ export async function workRun(bus: Bus, id: string, options: WorkOptions): Promi
 class Shift {
   readonly crew: Crew;
   private readonly mentioned = new Set<string>();
-  private hasQueue = true;
+  private hasQueue: boolean;
+  private told = 0;
+  private movedAt = Date.now();
+  private reachedAt = Date.now();
 
   constructor(
     private readonly run: OpenRun,
     private readonly options: WorkOptions,
   ) {
     this.crew = new Crew(run, options.leaseMs);
+    this.hasQueue = options.answer !== undefined;
+  }
+
+  tell(): void {
+    const { state } = this.run;
+    if (state.entries === this.told) return;
+    [this.told, this.movedAt] = [state.entries, Date.now()];
+    this.options.onChange?.(() => progressOf(state));
+  }
+
+  /** Waits out a server's restart for as long as the lease lasts, so that the answers on their way are kept. */
+  async rideOut(error: unknown): Promise<boolean> {
+    if (!isOutage(error) || Date.now() > this.reachedAt + this.crew.worker.leaseMs) throw error;
+    await sleep(OUTAGE_PAUSE_MS);
+    return true;
   }
 
   /** Does what can be done now, then waits. Returns false when the worker should stop. */
@@ -80,10 +101,15 @@ class Shift {
       const { moved, obstacle } = await issueReady(run, crew, { drives: true });
       if (moved || (await settleGates(run))) return true;
       await this.claim();
-      if (obstacle?.code === "GRAPH_UNTRUSTED" && run.startedHere && crew.busy() === 0) throw obstacle;
+      this.reachedAt = Date.now();
+      // Where the run was started, a worker may be about to execute what this one may not.
+      const isOursToTrust =
+        run.startedHere || (options.wait === false && Date.now() > this.movedAt + crew.worker.leaseMs);
+      if (obstacle?.code === "GRAPH_UNTRUSTED" && isOursToTrust && this.isIdle()) throw obstacle;
       if (obstacle) this.mention(obstacle.message, obstacle);
       this.offerQuestions();
-      if (options.wait === false && crew.busy() === 0 && run.state.claimed.length === 0) return false;
+      if (options.wait === false && this.isIdle() && !(options.answer && (obstacle || this.hasAgentSteps())))
+        return false;
       await refreshMirror(run);
     }
     if (run.state.ending) return false;
@@ -92,40 +118,48 @@ class Shift {
     return true;
   }
 
+  private isIdle(): boolean {
+    return this.crew.busy() === 0 && this.run.state.claimed.length === 0;
+  }
+
+  private hasAgentSteps(): boolean {
+    const { state } = this.run;
+    return state.open.some((ref) => kindOf(state, stepAt(state, ref)) === "agent");
+  }
+
   private laneOf(state: RunState, step: Step): Lane | undefined {
     const actor = actorOf(state, step);
     if (actor === "user" || !mayAnswer(state, step, this.run.me)) return undefined;
-    if (actor !== "relay") return "answer";
+    if (actor !== "relay") return this.options.answer && "answer";
     return this.options.ask && "ask";
   }
 
   private async claim(): Promise<void> {
     const { run, crew, options } = this;
-    let taken: [string, Lane][] = [];
     await run.commit((state) => {
       const free = {
-        answer: (options.jobs ?? DEFAULT_JOBS) - crew.busy("answer"),
+        answer: options.answer ? (options.jobs ?? DEFAULT_JOBS) - crew.busy("answer") : 0,
         ask: options.ask ? 1 - crew.busy("ask") : 0,
       };
       const hasPeople = state.setup.graph.nodes.some(({ kind, on_fail }) => kind === "human" || on_fail);
-      taken = [];
+      const refs: string[] = [];
       for (const ref of state.ending ? [] : state.open) {
         if (free.answer <= 0 && (free.ask <= 0 || !hasPeople)) break;
         const step = stepAt(state, ref);
         const lane = this.laneOf(state, step);
         if (lane === undefined || free[lane] <= 0 || crew.has(step)) continue;
         free[lane]--;
-        taken.push([ref, lane]);
+        refs.push(ref);
       }
-      this.hasQueue = free.answer <= 0;
-      if (taken.length === 0) return undefined;
-      const refs = taken.map(([ref]) => ref);
+      this.hasQueue = options.answer !== undefined && free.answer <= 0;
+      if (refs.length === 0) return undefined;
       const tree = refs.some((ref) => stepAt(state, ref).issue?.paths) ? readTree(run) : undefined;
       return { event: { type: "claim", refs, worker: crew.worker, tree } };
     });
-    for (const [ref, lane] of taken) {
-      const step = findStep(run.state, ref);
-      if (step?.issue?.worker === crew.worker.id) crew.start(step, lane, (job) => this.perform(job, lane));
+    for (const step of crew.unstarted()) {
+      const lane = this.laneOf(run.state, step);
+      if (lane && kindOf(run.state, step) !== "function")
+        crew.start(step, lane, (job) => this.perform(job, lane));
     }
   }
 
@@ -165,7 +199,12 @@ class Shift {
     const { state } = run;
     if (state.ending || crew.busy("answer") > 0) return;
     for (const step of state.open.map((ref) => stepAt(state, ref))) {
-      if (kindOf(state, step) !== "human" || this.laneOf(state, step) !== undefined) continue;
+      if (
+        kindOf(state, step) !== "human" ||
+        actorOf(state, step) === "driver" ||
+        this.laneOf(state, step) !== undefined
+      )
+        continue;
       const node = describeIssued(state, step);
       const key = `${step.issue?.ticket} ${step.misses}`;
       const { sign } = options;

@@ -62,9 +62,14 @@ const EDGE: is.Fields = {
 
 /**
  * Reads a graph file, or throws GRAPH_INVALID naming `file`, the node or edge and the cause.
+ * `findSchema` gives the schema that a node names instead of spelling it out.
  * Whether its profiles and builtins exist is for the caller to check, through `report`.
  */
-export function parseGraph(text: string, file: string): { graph: Graph; report: Report } {
+export function parseGraph(
+  text: string,
+  file: string,
+  findSchema?: (name: string) => Json | undefined,
+): { graph: Graph; report: Report } {
   const report = new Report(file);
   const document = readDocument(text, report);
   if (document === undefined)
@@ -76,6 +81,17 @@ export function parseGraph(text: string, file: string): { graph: Graph; report: 
   for (const [name, value] of Object.entries(limits ?? {})) {
     const problem = limitProblem(name, value);
     if (problem) throw report.invalid({}, problem);
+  }
+  for (const [id, node] of Object.entries(nodes)) {
+    if (!isObject(node) || typeof node.schema !== "string") continue;
+    const schema = findSchema?.(node.schema);
+    if (schema === undefined) {
+      throw report.invalid(
+        { node: id },
+        `schema must be a map, or name a file: there is no schemas/${node.schema}.json`,
+      );
+    }
+    node.schema = schema;
   }
   const graph = {
     ...rest,

@@ -50,6 +50,7 @@ function shapes(): Record<RunEvent["type"], () => Shape> {
     baseline: () => ({ refs: texts, tree: tree() }),
     renew: () => ({ worker: text }),
     release: () => ({ worker: text }),
+    resume: () => ({}),
     lead: () => ({}),
     stop: () => ({}),
     limits: () => ({ limits }),

@@ -26,6 +26,8 @@ export function subjectOf(event: RunEvent): string {
       return `${event.worker} is still at work`;
     case "release":
       return `Freed the steps of ${event.worker}`;
+    case "resume":
+      return "Issued the open steps again";
     case "lead":
       return "Took over the run";
     case "stop":

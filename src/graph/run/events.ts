@@ -98,6 +98,7 @@ export type RunEvent =
   | { type: "baseline"; refs: string[]; tree: Tree }
   | { type: "renew"; worker: string }
   | { type: "release"; worker: string }
+  | { type: "resume" }
   | { type: "lead" }
   | { type: "stop" }
   | { type: "limits"; limits: Partial<Limits> }

@@ -11,7 +11,6 @@ import { claim, issue, recordBaseline, release, restartClock } from "./issue.js"
 import { type Breach, plan } from "./plan.js";
 import { authorOf } from "./rules.js";
 import {
-  actorOf,
   authorKey,
   findStep,
   type Issue,
@@ -22,6 +21,7 @@ import {
   stepAt,
   type TraceEvent,
   type Turn,
+  viaOf,
 } from "./state.js";
 
 /** The miss that fails an agent node. */
@@ -105,6 +105,10 @@ export function step(state: RunState, entry: RunEntry, trace?: Trace): void {
       excuse(state, event);
       fail(turn, stepAt(state, event.ref), event.failure);
       break;
+    case "resume":
+      for (const ref of state.open) restartClock(turn, stepAt(state, ref));
+      trace?.({ type: "graph.resumed", nodes: [...state.open] });
+      break;
     case "lead":
       state.holder = entry.from;
       trace?.({ type: "graph.holder", holder: entry.from });
@@ -174,12 +178,9 @@ function answer(turn: Turn, event: AnswerEvent): void {
     if (node.kind !== "function") {
       state.authors[authorKey(step.ref, author)] = state.authors[authorKey(node.id, author)] = true;
     }
-    const via = { relay: "relayed", driver: "driver", user: "signed", none: undefined }[
-      actorOf(state, step) ?? "none"
-    ];
     complete(turn, step, value, {
       by: node.kind === "function" ? undefined : author,
-      via,
+      via: viaOf(state, step),
       files: event.files,
     });
     return;

@@ -12,6 +12,7 @@ import {
   type StepStatus,
   stepAt,
   stepsOf,
+  viaOf,
 } from "./state.js";
 import type { Sight } from "./values.js";
 
@@ -55,6 +56,8 @@ export interface StepView {
   sealed: true | undefined;
   error: string | undefined;
   author: string | undefined;
+  /** For a human step that is done, how its answer came. */
+  via: ReturnType<typeof viaOf>;
   files: string[] | undefined;
 }
 
@@ -110,6 +113,7 @@ export function viewOfStep(state: RunState, step: Step, canSee: Sight): StepView
     ...shown,
     error: failure?.error,
     author,
+    via: status === "done" ? viaOf(state, step) : undefined,
     files,
   };
 }

@@ -162,6 +162,12 @@ export function actorOf(state: RunState, step: Step): Actor | undefined {
   return actor === "relay" && state.setup.requireUser ? "user" : actor;
 }
 
+/** How a human step's answer reaches the run. */
+export function viaOf(state: RunState, step: Step): "relayed" | "driver" | "signed" | undefined {
+  const actor = actorOf(state, step);
+  return actor && ({ relay: "relayed", driver: "driver", user: "signed" } as const)[actor];
+}
+
 export function instanceKeys(foreach: Step): string[] {
   return foreach.items === undefined ? [] : (foreach.result as { keys: string[] }).keys;
 }
