@@ -5,7 +5,7 @@ import { describeIssued, type Envelope, envelopeOf, type IssuedNode } from "../.
 import { MAX_MISSES } from "../../graph/run/fold.js";
 import { progressOf, type RunProgress } from "../../graph/run/progress.js";
 import { mayAnswer } from "../../graph/run/rules.js";
-import { actorOf, findStep, kindOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
+import { actorOf, kindOf, type RunState, type Step, stepAt } from "../../graph/run/state.js";
 import type { Bus } from "../bus.js";
 import { refreshMirror } from "./context.js";
 import { Crew, type Job, untilAborted } from "./crew.js";
