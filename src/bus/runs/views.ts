@@ -2,11 +2,13 @@ import { notFound } from "../../core/errors.js";
 import type { Graph } from "../../graph/graph.js";
 import { type JsonObject, own } from "../../graph/json.js";
 import {
+  authorSeeing,
   briefOf,
   describeIssued,
   type Envelope,
   envelopeOf,
   type IssuedNode,
+  type Viewer,
 } from "../../graph/run/envelope.js";
 import { type RunEntry, runThread, type Setup } from "../../graph/run/events.js";
 import type { Trace } from "../../graph/run/fold.js";
@@ -78,9 +80,7 @@ export function waitForRun(
 export async function showRun(bus: Bus, run: string): Promise<RunDetail> {
   const state = await runState(bus, run);
   const { graph, origin, path, text, executor, assign, inputs } = state.setup;
-  const { verdict, failed, stopped, limit, reason } = state.ending
-    ? envelopeOf(state, { handle: "" })
-    : ({} as Envelope);
+  const { verdict, failed, stopped, limit, reason } = state.ending ? envelopeOf(state, {}) : ({} as Envelope);
   const canSee = sightOf(state, undefined);
   const steps = Object.values(state.steps)
     .sort((one, other) => one.order - other.order)
@@ -123,8 +123,8 @@ export async function traceRun(bus: Bus, run: string): Promise<{ events: TraceEv
   return { events };
 }
 
-/** A step with every brief and answer that it has had. `viewer` is an author, who sees its own sealed results. */
-export async function showStep(bus: Bus, run: string, ref: string, viewer?: string): Promise<StepDetail> {
+/** A step with every brief and answer that it has had. An author sees its own sealed results. */
+export async function showStep(bus: Bus, run: string, ref: string, who: Viewer = {}): Promise<StepDetail> {
   const attempts: Attempt[] = [];
   let miss: string | undefined;
   const note = (entry: RunEntry, state: RunState): void => {
@@ -157,6 +157,7 @@ export async function showStep(bus: Bus, run: string, ref: string, viewer?: stri
       `amq graph status ${state.setup.run}`,
     );
   }
+  const viewer = authorSeeing(state, who);
   for (const answer of attempts.flatMap(({ answers }) => answers)) {
     if (isSealedFrom(state, own(state.seals, answer.id), viewer))
       Object.assign(answer, { text: undefined, sealed: true });

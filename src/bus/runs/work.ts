@@ -56,7 +56,7 @@ export async function workRun(bus: Bus, id: string, options: WorkOptions): Promi
   }
   await closeGates(run);
   await refreshMirror(run);
-  if (shift.crew.error) throw shift.crew.error;
+  if (shift.crew.error && !options.signal?.aborted) throw shift.crew.error;
   return envelopeOf(run.state, { handle: run.me });
 }
 

@@ -54,8 +54,13 @@ export interface Envelope {
 
 /** Who is looking: the caller's handle, and the label that it answers under. */
 export interface Viewer {
-  handle: string;
+  handle?: string | undefined;
   by?: string | undefined;
+}
+
+/** The author whose sealed results a viewer may see. A team member cannot pass as another by a label. */
+export function authorSeeing(state: RunState, { handle, by }: Viewer): string | undefined {
+  return state.setup.executor === "team" ? handle : by;
 }
 
 export function briefOf(state: RunState, step: Step, prompt: string): string {
@@ -103,7 +108,7 @@ export function describeIssued(state: RunState, step: Step): IssuedNode {
 
 export function envelopeOf(state: RunState, viewer: Viewer): Envelope {
   const { setup, ending } = state;
-  const visible = visibleState(state, sightOf(state, setup.executor === "team" ? viewer.handle : viewer.by));
+  const visible = visibleState(state, sightOf(state, authorSeeing(state, viewer)));
   const base = {
     run: setup.run,
     graph: setup.graph.name,
@@ -113,7 +118,7 @@ export function envelopeOf(state: RunState, viewer: Viewer): Envelope {
   };
   if (ending === undefined) {
     const steps = issuedSteps(state).filter(
-      (step) => kindOf(state, step) !== "function" && mayAnswer(state, step, viewer.handle),
+      (step) => kindOf(state, step) !== "function" && mayAnswer(state, step, viewer.handle ?? ""),
     );
     return { ...base, done: false, nodes: steps.map((step) => describeIssued(state, step)) };
   }

@@ -1,0 +1,48 @@
+import type { Bus } from "../../src/bus/bus.js";
+import type { Answerer } from "../../src/bus/runs/exec.js";
+import { showGate } from "../../src/bus/topics/gates.js";
+import { answerGate } from "../../src/bus/topics/signed.js";
+import { safeLine } from "../../src/core/text.js";
+import type { GateVerdict } from "../../src/gate/state.js";
+import type { IssuedNode } from "../../src/graph/run/envelope.js";
+import { writeErr } from "../output.js";
+import { renderGate } from "../render/gate.js";
+import { renderBody } from "../render/message.js";
+import { approverSigner } from "../signing.js";
+import { ask } from "../terminal.js";
+
+/** Each prompt closes by itself if the step is answered elsewhere first. */
+function askLine(message: string, required: boolean, signal: AbortSignal): Promise<string> {
+  return ask(({ input }, streams) => input({ message, required }, { ...streams, signal }));
+}
+
+/** Puts a relayed question to the person at this terminal. */
+export const askPerson: Answerer = async ({ node, signal }) => {
+  const retry = node.retry ? `${safeLine(`That was turned down: ${node.retry.error}`)}\n` : "";
+  writeErr(`\n${safeLine(node.ref)} asks:\n${renderBody(node.brief)}\n${retry}`);
+  return { text: await askLine("Your answer:", true, signal) };
+};
+
+/** Shows a step's gate, and signs what the person makes of it. */
+export async function askToSign(
+  bus: Bus,
+  node: IssuedNode,
+  key: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const gate = await showGate(bus, node.gate ?? "");
+  const { topic, id } = gate;
+  writeErr(`\n${renderGate(gate)}\n\n`);
+  const choices: { name: string; value: GateVerdict | undefined }[] = [
+    { name: "Leave it open", value: undefined },
+    node.approval ? { name: "Approve", value: "approved" } : { name: "Answer", value: "answered" },
+    { name: "Deny, which ends the run", value: "denied" },
+  ];
+  const message = "What is your reply?";
+  const verdict = await ask(({ select }, streams) => select({ message, choices }, { ...streams, signal }));
+  if (verdict === undefined) return;
+  const asking = { approved: "Your direction, if any:", answered: "Your answer:", denied: "Your reasons:" };
+  const comment = await askLine(asking[verdict], verdict !== "approved", signal);
+  const signer = await approverSigner(bus, key, `reply to "${topic}"`);
+  await answerGate(bus, { topic, id, verdict, comment, signer });
+}

@@ -1,0 +1,162 @@
+import type { ListedRun } from "../../src/bus/runs/catalogue.js";
+import type { StepDetail } from "../../src/bus/runs/views.js";
+import { toJson } from "../../src/core/json.js";
+import { countOf, safeLine, shellWord } from "../../src/core/text.js";
+import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
+import type { NodeProgress, RunProgress } from "../../src/graph/run/progress.js";
+import type { StepStatus, TraceEvent } from "../../src/graph/run/state.js";
+import { asText } from "../../src/graph/template.js";
+import { renderBody } from "../render/message.js";
+
+const MARKS: Readonly<Record<StepStatus, string>> = {
+  pending: "[ ]",
+  issued: "[>]",
+  done: "[x]",
+  failed: "[!]",
+  skipped: "[-]",
+};
+const ISSUED_SHOWN = 12;
+
+function words(...parts: (string | false | undefined)[]): string {
+  return safeLine(parts.filter(Boolean).join(" "));
+}
+
+function headline({ ref, profile, actor, round, writes, worker }: IssuedNode): string {
+  const whose = {
+    relay: "a question for the person",
+    driver: "for the driver itself",
+    user: "a gate for the person",
+  };
+  const facts = [
+    actor ? whose[actor] : `for an agent with the profile ${profile}`,
+    round > 1 && `round ${round}`,
+    writes && "changes files",
+    worker && `taken by ${worker}`,
+  ];
+  return safeLine(`${ref}: ${facts.filter(Boolean).join(", ")}`);
+}
+
+/** The command that answers a step. `place` holds the flags that say who and where. */
+export function answerCommand(run: string, node: IssuedNode, place: string): string {
+  const { ref, gate, approval, round, kind, not_by } = node;
+  if (gate) return words("amq gate", approval ? "approve" : "answer", gate, /--session \S+/.exec(place)?.[0]);
+  const answer = kind === "human" ? "--text ANSWER" : "--file ANSWER";
+  return words(
+    "amq graph result",
+    run,
+    shellWord(ref),
+    place,
+    `--round ${round}`,
+    not_by && "--by AUTHOR",
+    answer,
+  );
+}
+
+function renderNode(run: string, node: IssuedNode, place: string): string {
+  const retry = node.retry && words("The last answer was turned down:", node.retry.error);
+  const lines = [headline(node), renderBody(node.brief), retry, `Answer: ${answerCommand(run, node, place)}`];
+  return lines.filter(Boolean).join("\n");
+}
+
+function renderOutcome(
+  { run, verdict, failed, stopped, limit, used = 0, reason }: Envelope,
+  place: string,
+): string {
+  if (failed) return `${words(`Run ${run} failed at ${failed.node}:`)}\n${renderBody(failed.error.error)}`;
+  if (stopped === "CANCELLED") return `Run ${run} was cancelled:\n${renderBody(reason ?? "")}`;
+  if (stopped === undefined)
+    return `Run ${run} is done. Its verdict:\n${renderBody(asText(verdict) || "null")}`;
+  const raise = words("amq graph next", run, place, `--limit ${limit}=${used * 2}`);
+  return `Run ${run} stopped at its limit of ${limit}, needing ${used}. Nothing is lost.\nNext: ${raise}`;
+}
+
+export function renderEnvelope(envelope: Envelope, place: string): string {
+  const { run, nodes } = envelope;
+  if (envelope.done) return renderOutcome(envelope, place);
+  const waiting =
+    nodes.length === 0 ? "has nothing for you now" : `waits for ${countOf(nodes.length, "answer")}`;
+  const next = `Next: ${words("amq graph next", run, place)}`;
+  return [`Run ${run} ${waiting}.`, ...nodes.map((node) => renderNode(run, node, place)), next].join("\n\n");
+}
+
+export function renderNodeLine({
+  node,
+  kind,
+  profile,
+  scope,
+  state,
+  round,
+  counts,
+  error,
+}: NodeProgress): string {
+  const tally = Object.entries(counts).map(([status, steps]) => `${steps} ${status}`);
+  const facts = [
+    profile ?? kind,
+    round > 1 && `round ${round}`,
+    scope !== undefined && tally.join(", "),
+    error?.split("\n")[0],
+  ];
+  return safeLine(
+    `${MARKS[state]} ${scope === undefined ? "" : "  "}${node} (${facts.filter(Boolean).join("; ")})`,
+  );
+}
+
+export function renderProgress(progress: RunProgress): string {
+  const { run, graph, status, holder, round, used, limits, nodes, issued } = progress;
+  const out = issued
+    .slice(0, ISSUED_SHOWN)
+    .map(({ ref, gate, with: holderOfStep, since }) =>
+      words(
+        " ",
+        ref,
+        holderOfStep && `with ${holderOfStep}`,
+        gate && `at the gate ${gate}`,
+        `since ${since}`,
+      ),
+    );
+  if (issued.length > ISSUED_SHOWN) out.push(`  and ${issued.length - ISSUED_SHOWN} more`);
+  const sections = [
+    [
+      safeLine(`Run ${run} of ${graph}: ${status}`),
+      `Held by ${holder}, in round ${round}. Used ${used.nodes} of ${limits.nodes} agent steps and ${used.loops} of ${limits.loops} loops.`,
+    ],
+    nodes.map(renderNodeLine),
+    out.length > 0 ? ["Waiting on:", ...out] : [],
+  ];
+  return sections.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n");
+}
+
+export function renderStep({ ref, kind, status, command, attempts, result, sealed }: StepDetail): string {
+  const section = (title: string, body: string | undefined): string =>
+    safeLine(title) + (body ? `\n${renderBody(body)}` : "");
+  const history = attempts.flatMap(({ round, issued, brief, answers }) => [
+    section(`Round ${round}, issued ${issued}`, brief || command),
+    ...answers.flatMap(({ by, signed, text, sealed: isSealed, error }) => [
+      section(`From ${by}${signed ? " (signed)" : ""}${isSealed ? ": sealed for now" : ""}`, text),
+      ...(error === undefined ? [] : [section("It did not count:", error)]),
+    ]),
+  ]);
+  const derived = attempts.length === 0 && !sealed ? asText(result) : undefined;
+  return [section(`${ref} (${kind}): ${status}`, derived), ...history].join("\n\n");
+}
+
+export function renderRunLine({ run, status, updated, waiting_on }: ListedRun): string {
+  const more = waiting_on.length > 3 ? ` and ${waiting_on.length - 3} more` : "";
+  const waiting = waiting_on.length > 0 ? `  on ${waiting_on.slice(0, 3).join(", ")}${more}` : "";
+  return safeLine(`${status.padEnd(9)}  ${run}  ${updated}${waiting}`);
+}
+
+export function renderEvent({
+  at,
+  type,
+  ref,
+  node,
+  kind: _kind,
+  instance: _instance,
+  ...details
+}: TraceEvent): string {
+  const facts = Object.entries(details).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${toJson(value)}`,
+  );
+  return words(String(at), type, String(ref ?? node ?? ""), ...facts);
+}

@@ -1,0 +1,78 @@
+import { type Command, Option } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
+import type { GraphSource } from "../../src/bus/runs/load.js";
+import type { NextEnvelope } from "../../src/bus/runs/next.js";
+import { DRIVER } from "../../src/bus/runs/open-run.js";
+import { usageError } from "../../src/core/errors.js";
+import { decodeText, readLimited } from "../../src/core/files.js";
+import { MIB } from "../../src/core/limits.js";
+import { parsePairs } from "../../src/graph/inputs.js";
+import { asReader, checkPin } from "../context.js";
+import { type CommonFlags, count, duration, keyOption, repeated } from "../flags.js";
+import { report, warn } from "../output.js";
+import { renderEnvelope } from "./render.js";
+
+export interface WorkFlags extends CommonFlags {
+  exec?: string;
+  execFor?: string[];
+  jobs?: number;
+  lease?: number;
+  wait?: boolean;
+  key?: string;
+  limit?: string[];
+  reissue?: boolean;
+}
+
+/** As `asAgent`, except that a caller with no name drives the run as `driver`. */
+export function asDriver<Result>(
+  flags: CommonFlags,
+  work: (bus: Bus, me: string) => Promise<Result>,
+): Promise<Result> {
+  return asReader(flags, (bus, me) => {
+    checkPin(bus, flags);
+    return work(bus, me ?? DRIVER);
+  });
+}
+
+export function limitOption(description: string): Option {
+  return new Option("--limit <name=n>", `${description}: nodes, loops, fanout or concurrency`).argParser(
+    repeated,
+  );
+}
+
+export function limitsOf({ limit = [] }: { limit?: string[] }): Record<string, string> {
+  return parsePairs(limit, "INVALID_OPTION", "--limit nodes=80");
+}
+
+export function addWorkFlags(command: Command): Command {
+  return command
+    .option(
+      "--exec <command>",
+      "answer each step with this shell command, which reads the brief on standard input",
+    )
+    .option("--exec-for <profile=command>", "another command for one profile; repeat it for more", repeated)
+    .option("--jobs <n>", "how many steps to have in hand at once (default: 4)", count)
+    .option("--lease <duration>", "how long a silent worker keeps its steps (default: 30s)", duration)
+    .option("--wait", "keep waiting when only a person can move the run")
+    .addOption(keyOption());
+}
+
+/** A graph by its name or by `--file`, where `-` is standard input. */
+export function sourceOf(name: string | undefined, file: string | undefined): GraphSource {
+  if (file === undefined && name !== undefined) return { name };
+  if (file === undefined || name !== undefined) {
+    throw usageError(
+      "INVALID_OPTION",
+      "Name one graph: by its name, or with --file.",
+      "`amq graph list` shows the names.",
+    );
+  }
+  if (file !== "-") return { file };
+  return { text: decodeText(readLimited(0, MIB, "the graph"), "the graph", { keepBom: true }) };
+}
+
+export function reportEnvelope(bus: Bus, flags: CommonFlags, envelope: NextEnvelope): Promise<void> {
+  if (!flags.json) for (const warning of envelope.warnings ?? []) warn(warning);
+  const place = [flags.me && `--me ${flags.me}`, bus.session && `--session ${bus.session}`];
+  return report(flags, envelope, () => renderEnvelope(envelope, place.filter(Boolean).join(" ")));
+}
