@@ -18,8 +18,6 @@ import { grantNeeded, isGranted, untrusted } from "./trust.js";
 const HOLDER_LEASE_MS = 10 * 60_000;
 
 export interface Issuing {
-  /** Leave commands to a caller that runs inside the agent's sandbox. */
-  handBack?: boolean | undefined;
   /** The caller sees no step before it returns, so start no step's clock while functions remain. */
   functionsFirst?: boolean;
   /** The caller was told to drive the run, so in the root that started it the holder's lease is its own. */
@@ -52,7 +50,7 @@ export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Pr
         if (holderHasLapsed(state) || (options.drives && run.startedHere)) return { event: { type: "lead" } };
         outcome.obstacle = leaseHeld(state, step.ref);
       } else if (node.kind !== "function" || !(await executesCommand(run, node))) steps.push(step);
-      else if (options.handBack) outcome.handedBack ??= step.ref;
+      else if (run.handBack) outcome.handedBack ??= step.ref;
       else if (mayExecute(run, state)) steps.push(step);
       else outcome.obstacle ??= untrusted(state.setup, step.node, run.startedHere, run.folders);
     }

@@ -15,8 +15,6 @@ import { type Resuming, recordLapses, resume } from "./upkeep.js";
 export interface NextOptions extends Caller, Resuming {
   /** The label that the caller answers under. It sees the sealed results of that author. */
   by?: string | undefined;
-  /** Execute no command here, and name the shell command that will in `handback`. */
-  handBack?: boolean | undefined;
 }
 
 export interface NextEnvelope extends Envelope {
@@ -34,7 +32,7 @@ export async function nextInRun(bus: Bus, id: string, options: NextOptions = {})
   try {
     for (;;) {
       await recordLapses(run, { id: crew.worker.id, hasQueue: false });
-      last = await issueReady(run, crew, { handBack, functionsFirst: true });
+      last = await issueReady(run, crew, { functionsFirst: true });
       if (last.moved || (await settleGates(run))) continue;
       if (crew.error) throw crew.error;
       const { state } = run;

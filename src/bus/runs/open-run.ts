@@ -28,6 +28,8 @@ export interface Caller {
   home?: string | undefined;
   /** Builtins, checks and mirrors beside the shipped ones. */
   packs?: Packs | undefined;
+  /** For a server outside the agent's sandbox: execute no command, and name the one that will in `handback`. */
+  handBack?: boolean | undefined;
 }
 
 /** An event to append, with the rest of its message. */
@@ -82,6 +84,7 @@ export class OpenRun implements Workplace {
   readonly site: string;
   readonly scratch: string;
   readonly startedHere: boolean;
+  readonly handBack: boolean;
   readonly packs: Packs | undefined;
   private readonly follower: Follower<Journal>;
 
@@ -90,7 +93,7 @@ export class OpenRun implements Workplace {
     /** Changed in place by every read of the run. */
     public state: RunState,
     readonly me: string,
-    { home, packs }: Caller,
+    { home, packs, handBack = false }: Caller,
   ) {
     const { setup } = state;
     const origin = startedIn(bus, setup);
@@ -104,6 +107,7 @@ export class OpenRun implements Workplace {
     this.scratch = localFolder(bus);
     this.startedHere = origin !== undefined;
     this.packs = packs;
+    this.handBack = handBack;
     this.follower = followRun(bus, this.id);
   }
 

@@ -25,6 +25,8 @@ export interface Workplace {
   site: string;
   /** A folder of our own. */
   scratch: string;
+  /** The caller is outside the sandbox of whoever can write the tree. */
+  handBack?: boolean | undefined;
 }
 
 /** Outside a repository an empty one stands in, so that `paths` holds there too and `.gitignore` still counts. */
@@ -43,10 +45,18 @@ function repositoryFlags({ repo, scratch }: Workplace): string[] {
 function git(place: Workplace, ...args: string[]): string[] {
   const { repo } = place;
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  // A file monitor is a program that the repository's own configuration names.
-  const options = ["--no-optional-locks", "-c", "core.fsmonitor=false", ...repositoryFlags(place)];
+  // A monitor, a hook and a filter are programs that the repository's own configuration names.
+  const quiet = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+  const options = ["--no-optional-locks", ...quiet, ...repositoryFlags(place)];
+  const list = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];
+  const filters = place.handBack
+    ? spawnSync("git", [...options, ...list], { cwd: repo, encoding: "utf8" }).stdout
+    : "";
+  for (const key of filters?.split("\0").filter(Boolean) ?? [])
+    options.push(`--config-env=${key}=GATEPOST_NOTHING`);
   const { status, stdout, stderr, error } = spawnSync("git", [...options, ...args], {
     cwd: repo,
+    env: { ...process.env, GATEPOST_NOTHING: "", GIT_NO_LAZY_FETCH: "1" },
     encoding: "utf8",
     maxBuffer: 256 * 1024 * 1024,
   });
@@ -93,6 +103,7 @@ export function readTree(place: Workplace): Tree {
     "--branch",
     "--no-ahead-behind",
     "--no-renames",
+    "--ignore-submodules=dirty",
     "-uall",
   );
   const head = lines.map((line) => /^# branch\.oid ([0-9a-f]+)$/.exec(line)?.[1]).find(Boolean) ?? "";
@@ -115,7 +126,9 @@ export function changesSince(place: Workplace, before: Tree): Map<string, string
   // A commit or a checkout changes files and leaves the status clean.
   if (now.head !== before.head) {
     const args =
-      before.head === "" ? ["ls-files", "-z"] : ["diff", "--name-only", "--no-renames", "-z", before.head];
+      before.head === ""
+        ? ["ls-files", "-z"]
+        : ["diff", "--name-only", "--ignore-submodules=dirty", "--no-renames", "-z", before.head];
     for (const path of git(place, ...args, "--")) suspects.add(path);
   }
   const digests = [...suspects]
