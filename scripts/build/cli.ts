@@ -5,7 +5,7 @@ import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import manifest from "../../package.json" with { type: "json" };
 
 /** Runtime dependencies stay outside the bundles, except these, which everyday commands load. */
-const INLINED = ["@photostructure/sqlite", "lossless-json"];
+const INLINED = ["@photostructure/sqlite", "lossless-json", "zod"];
 
 /** Large packages that only some runs need. Each becomes one bundle that all commands share. */
 const SHARED: Readonly<Record<string, string[]>> = {

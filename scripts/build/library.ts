@@ -12,7 +12,8 @@ export async function buildLibrary(): Promise<Metafile> {
     target: "node20",
     format: "esm",
     mainFields: ["module", "main"],
-    external: Object.keys(manifest.dependencies),
+    // zod is installed for its types; bundled, it loads only the parts in use.
+    external: Object.keys(manifest.dependencies).filter((name) => name !== "zod"),
     // The bundled NATS client is CommonJS.
     banner: {
       js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',

@@ -43,7 +43,7 @@ export const PROTOCOL_NAME: RegExp = /^[a-z][a-z0-9-]{0,39}$/;
 /** The messages that every protocol has. */
 export const MESSAGES = Object.fromEntries(
   Object.entries(shipped.messages).map(([name, step]) => [name, { name, ...step }]),
-) as Record<keyof typeof shipped.messages, Step>;
+) as Record<"request" | "decision" | "progress" | "done" | "aborted" | "resume", Step>;
 
 export const SHIPPED_PROTOCOL: Protocol = {
   name: SHIPPED_NAME,
