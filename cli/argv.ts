@@ -1,5 +1,9 @@
+import { isUtf8 } from "node:buffer";
+import { existsSync, readFileSync } from "node:fs";
 import type { Command, Option } from "commander";
 import { usageError } from "../src/core/errors.js";
+
+const RAW_ARGUMENTS = "/proc/self/cmdline";
 
 const BOOLEANS: Readonly<Record<string, boolean>> = {
   true: true,
@@ -15,6 +19,7 @@ const BOOLEANS: Readonly<Record<string, boolean>> = {
  * `--flag=false` for a boolean. Flags given before a subcommand are moved behind it.
  */
 export function normaliseArgs(root: Command, args: readonly string[]): string[] {
+  refuseMangled(args);
   const path: string[] = [];
   let rest: string[] = [];
   let command = root;
@@ -40,6 +45,22 @@ export function normaliseArgs(root: Command, args: readonly string[]): string[] 
     else rest = [...rest.filter((earlier) => earlier !== option.long), ...negationOf(command, option)];
   }
   return [...path, ...rest];
+}
+
+/**
+ * Node puts U+FFFD in place of bytes that are not UTF-8. Linux keeps the original bytes, which tell
+ * that from a U+FFFD that was meant; Windows passes no bytes; elsewhere there is no telling.
+ */
+function refuseMangled(args: readonly string[]): void {
+  const at = args.findIndex((arg) => arg.includes("\ufffd"));
+  if (at < 0 || process.platform === "win32") return;
+  if (existsSync(RAW_ARGUMENTS) && isUtf8(readFileSync(RAW_ARGUMENTS))) return;
+  const flag = /^--?[a-z-]+(?==)/.exec(args[at] ?? "") ?? /^--?[a-z-]+$/.exec(args[at - 1] ?? "");
+  throw usageError(
+    "NOT_UTF8",
+    `Cannot use ${flag ? `the value of ${flag[0]}` : "an argument"}: it is not UTF-8 text.`,
+    "Convert it to UTF-8. A body can also come from a file, with --body @FILE.",
+  );
 }
 
 /** Looks in subcommands too, since a flag may stand before the name of its own. */

@@ -19,6 +19,12 @@ export async function withBus<Result>(
   }
 }
 
+/** Where AMQ's readers exit 3 for a root that is not there, `send`, `reply` and `env` exit 1. */
+export function failWithoutRoot(error: unknown): never {
+  const isMissing = error instanceof GatepostError && error.code === "NO_ROOT" && error.fault === "not-found";
+  throw isMissing ? new GatepostError("failure", error.code, error.message, error) : error;
+}
+
 export function checkPlaceFlags({ root, session, ignoreSessionPin }: CommonFlags): void {
   if (root && session) {
     throw usageError(

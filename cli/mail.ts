@@ -1,8 +1,9 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Bus } from "../src/bus/bus.js";
-import type { MailFilter } from "../src/bus/mail/inbox.js";
-import type { Sent } from "../src/bus/mail/post.js";
-import { countOf, safeLine } from "../src/core/text.js";
+import { describePlace } from "../src/bus/mail/address.js";
+import { type MailFilter, mailElsewhere } from "../src/bus/mail/inbox.js";
+import type { Routed } from "../src/bus/mail/route.js";
+import { countOf, safeLine, shellWord } from "../src/core/text.js";
 import { type CommonFlags, repeated } from "./flags.js";
 import { note, report } from "./output.js";
 import { sentJson } from "./render/mail-json.js";
@@ -20,6 +21,12 @@ export function addFilterFlags(command: Command): Command {
     .option("--label <label>", "only with this label; repeat it to require several", repeated);
 }
 
+export function pollOption(): Option {
+  return new Option("--poll", "look five times a second, where a file system sends no change events");
+}
+
+export const NO_MAIL = "No new messages (timeout)";
+
 export function filterOf({ from, thread, kind, priority, label }: FilterFlags): MailFilter {
   return { from, thread, kind, priority, labels: label };
 }
@@ -28,10 +35,23 @@ export function noteSealed(sealed: number): void {
   if (sealed > 0) note(`${countOf(sealed, "sealed message")} will arrive once you have sent your own part.`);
 }
 
-export function describeSent({ id, to, thread, duplicate }: Sent): string {
-  return safeLine(`${duplicate ? "Already sent" : "Sent"} ${id} to ${to.join(",")} on ${thread}`);
+/** An agent that finds no mail may be looking in the wrong session. */
+export async function noteMailElsewhere(bus: Bus, me: string): Promise<void> {
+  for (const { session, count } of await mailElsewhere(bus, me)) {
+    const flag = session ? `--session ${session}` : `--root ${shellWord(bus.root)} --ignore-session-pin`;
+    note(
+      `${me} has ${countOf(count, "unread message")} in ${describePlace({ session })}: amq list --me ${me} ${flag}`,
+    );
+  }
 }
 
-export function reportSent(bus: Bus, flags: CommonFlags, sent: Sent): Promise<void> {
+export function describeSent({ id, to, thread, duplicate, route }: Routed, verb = "Sent"): string {
+  const place = route && describePlace({ project: route.target_project, session: route.target_session });
+  return safeLine(
+    `${duplicate ? "Already sent" : verb} ${id} to ${to.join(",")} on ${thread}${place ? ` (${place})` : ""}`,
+  );
+}
+
+export function reportSent(bus: Bus, flags: CommonFlags, sent: Routed): Promise<void> {
   return report(flags, sentJson(bus, sent), () => describeSent(sent));
 }

@@ -2,7 +2,10 @@ import { usageError } from "../../src/core/errors.js";
 import { VERSION } from "../../src/core/package.js";
 import { CATALOGUE } from "../catalogue.js";
 import { explain } from "../exit.js";
+import { notHere } from "../migrating.js";
 import { print } from "../output.js";
+
+const AMQ_ONLY = ["launch", "swarm", "integration", "upgrade", "route", "shell-setup"];
 
 /** Takes every call that names no known command. */
 export async function main(args: string[]): Promise<number> {
@@ -32,6 +35,7 @@ function overview(): string {
 }
 
 async function unknownCommand(name: string): Promise<Error> {
+  if (AMQ_ONLY.includes(name)) return notHere(name);
   const { closest } = await import("fastest-levenshtein");
   const nearest = name.startsWith("-")
     ? ""

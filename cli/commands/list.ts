@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { list } from "../../src/bus/mail/inbox.js";
-import { asAgent } from "../context.js";
+import { asOnlooker } from "../context.js";
 import { type CommonFlags, count, meOption } from "../flags.js";
-import { addFilterFlags, type FilterFlags, filterOf, noteSealed } from "../mail.js";
+import { addFilterFlags, type FilterFlags, filterOf, noteMailElsewhere, noteSealed } from "../mail.js";
 import { report, warn } from "../output.js";
 import { listedJson } from "../render/mail-json.js";
 import { renderLine } from "../render/message.js";
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .option("--limit <n>", "at most this many; 0 lists all", count)
     .option("--offset <n>", "skip this many first", count)
     .action((flags: Flags) =>
-      asAgent(flags, async (bus, me) => {
+      asOnlooker(flags, async (bus, me) => {
         const { limit, offset } = flags;
         const box = flags.cur ? "cur" : "new";
         const { messages, sealed, unreadable } = await list(bus, {
@@ -34,6 +34,7 @@ export function define(command: Command): void {
         });
         for (const id of unreadable) warn(`${id} cannot be read; \`amq read --id ${id}\` says why.`);
         noteSealed(sealed);
+        if (messages.length === 0 && box === "new") await noteMailElsewhere(bus, me);
         const json = messages.map((message) => listedJson(bus, message, box));
         await report(flags, json, () => messages.map(renderLine).join("\n") || "No messages.");
       }),

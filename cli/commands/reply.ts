@@ -5,22 +5,22 @@ import type { Sent } from "../../src/bus/mail/post.js";
 import { reply } from "../../src/bus/mail/reply.js";
 import { familyOf, USER } from "../../src/core/names.js";
 import { addContentFlags, type ContentFlags, readBody, readContent } from "../content.js";
-import { asAgent } from "../context.js";
-import { type CommonFlags, meOption } from "../flags.js";
-import { reportSent } from "../mail.js";
+import { asAgent, failWithoutRoot } from "../context.js";
+import { meOption } from "../flags.js";
+import { addWaitFlags, reportAndWait, type WaitFlags } from "../sending.js";
 
-interface Flags extends CommonFlags, ContentFlags {
+interface Flags extends WaitFlags, ContentFlags {
   id: string;
 }
 
 export function define(command: Command): void {
   command.addOption(meOption()).requiredOption("--id <id>", "the message to answer");
-  addContentFlags(command, { kind: true }).action((flags: Flags) =>
+  addWaitFlags(addContentFlags(command, { kind: true })).action((flags: Flags) =>
     asAgent(flags, async (bus, from) => {
       const signed = from === USER ? await signAtTerminal(bus, flags) : undefined;
       const sent = signed ?? (await reply(bus, { ...(await readContent(bus, flags)), from, id: flags.id }));
-      await reportSent(bus, flags, sent);
-    }),
+      await reportAndWait(bus, flags, { from, sent, verb: "Replied" });
+    }).catch(failWithoutRoot),
   );
 }
 

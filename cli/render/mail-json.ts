@@ -1,33 +1,45 @@
 import type { Bus } from "../../src/bus/bus.js";
 import type { DrainedMessage } from "../../src/bus/mail/drain.js";
-import type { Sent } from "../../src/bus/mail/post.js";
+import type { Routed } from "../../src/bus/mail/route.js";
 import type { Header, Message } from "../../src/bus/message.js";
 
 // The JSON shapes of the mail commands. Scripts written for AMQ rely on these keys.
 
 type Json = Record<string, unknown>;
 
-/** What AMQ has no word for. Each key is there only when it applies. */
-function standing({ sealed, ignored, signed_by, unsigned }: Header): Json {
-  return { sealed, ignored, signed_by, unsigned };
+/** How far its sender's name can be trusted, and where that sender is. Each key is there only when it applies. */
+function standing({ sealed, ignored, signed_by, unsigned, reply_to, from_project }: Header): Json {
+  return { sealed, ignored, signed_by, unsigned, reply_to, from_project };
 }
 
 function marks(header: Header): Json {
   return { priority: header.priority, kind: header.kind, labels: header.labels, ...standing(header) };
 }
 
-export function sentJson(bus: Bus, sent: Sent): Json {
-  const root = bus.sessionRoot;
-  return { ...sent, outbox: { error: "", written: true }, root, session: bus.session, source_root: root };
+export function sentJson(bus: Bus, { route, ...sent }: Routed): Json {
+  const { root = bus.sessionRoot, copy_error = "", ...crossing } = route ?? {};
+  return {
+    ...sent,
+    outbox: { error: copy_error, written: copy_error === "" },
+    root,
+    session: route?.target_session ?? bus.session,
+    source_root: bus.sessionRoot,
+    ...(route && { [route.target_project ? "cross_project" : "cross_session"]: true, ...crossing }),
+  };
 }
 
-/** A message is not a file, so `path` only names it. */
+/** A message is not a file, so this only names it. */
+export function pathOf(bus: Bus, id: string): string {
+  return `${bus.sessionRoot}#${id}`;
+}
+
 export function listedJson(bus: Bus, header: Header, box?: string): Json {
   const { id, from, subject, thread, created } = header;
-  return { id, from, subject, thread, created, box, path: `${bus.sessionRoot}#${id}`, ...marks(header) };
+  const parse_error = from === "" ? header.ignored : undefined;
+  return { id, from, subject, thread, created, box, path: pathOf(bus, id), ...marks(header), parse_error };
 }
 
-export function threadJson(message: Message, includeBody: boolean | undefined): Json {
+export function threadJson(message: Header & { body?: string }, includeBody: boolean | undefined): Json {
   const { id, from, to, thread, subject, created } = message;
   const body = (includeBody && message.body) || undefined;
   return { id, from, to, thread, subject, created, body, ...marks(message) };

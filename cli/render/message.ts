@@ -1,3 +1,4 @@
+import { describePlace, sentFrom } from "../../src/bus/mail/address.js";
 import type { DrainedMessage } from "../../src/bus/mail/drain.js";
 import type { Header } from "../../src/bus/message.js";
 import { quoteBlock, safeLine } from "../../src/core/text.js";
@@ -11,9 +12,12 @@ export function renderBody(body: string): string {
   return quoteBlock(body, BODY_PREFIX);
 }
 
-export function senderOf({ from, signed_by, unsigned }: Header): string {
-  if (signed_by) return `${from} (signed by ${signed_by})`;
-  return unsigned ? `${from} (NOT SIGNED: anyone can use this name)` : from || "(unknown)";
+export function senderOf(header: Header): string {
+  const { from, signed_by, unsigned } = header;
+  const origin = sentFrom(header);
+  const name = origin ? `${from} of ${safeLine(describePlace(origin))}` : from || "(unknown)";
+  if (signed_by) return `${name} (signed by ${signed_by})`;
+  return unsigned ? `${name} (NOT SIGNED: anyone can use this name)` : name;
 }
 
 /** A message as a block: our own facts first, each on a line, then the body, quoted. */
@@ -40,14 +44,14 @@ export function renderMessage(
   return [`- From: ${senderOf(message)}`, ...lines, ...body].join("\n");
 }
 
+export function subjectOf({ sealed, subject }: Header): string {
+  if (sealed) return "(sealed for now)";
+  return subject ? JSON.stringify(subject) : "(no subject)";
+}
+
 /** A message as one line. What its sender chose freely comes last, in quotes. */
 export function renderLine(message: Header): string {
   const { created, id, kind, labels, priority, thread } = message;
-  const subject = message.sealed
-    ? "(sealed for now)"
-    : message.subject
-      ? JSON.stringify(message.subject)
-      : "(no subject)";
   const facts = [
     created,
     id,
@@ -56,5 +60,7 @@ export function renderLine(message: Header): string {
     priority !== "normal" && priority,
     kind,
   ];
-  return safeLine([...facts, thread, labels && `[${labels.join(",")}]`, subject].filter(Boolean).join("  "));
+  return safeLine(
+    [...facts, thread, labels && `[${labels.join(",")}]`, subjectOf(message)].filter(Boolean).join("  "),
+  );
 }

@@ -1,6 +1,6 @@
 import type { Bus } from "./bus.js";
 
-/** The record space that holds when each agent last sent or drained. */
+/** The record space that holds when each agent last sent, drained or waited. */
 export const SEEN_SPACE = "seen";
 const MIN_INTERVAL_MS = 1000;
 
@@ -11,12 +11,16 @@ export function seenKey(session: string, agent: string): string {
 }
 
 /** Records that an agent is alive. A failure here must not fail the work that showed it. */
-export async function noteActivity(bus: Bus, agent: string): Promise<void> {
+export async function noteActivity(
+  bus: Bus,
+  agent: string,
+  everyMs: number = MIN_INTERVAL_MS,
+): Promise<void> {
   const noted = lastNoted.get(bus.store) ?? new Map<string, number>();
   lastNoted.set(bus.store, noted);
   const key = seenKey(bus.session, agent);
   const now = Date.now();
-  if (Math.abs(now - (noted.get(key) ?? 0)) < MIN_INTERVAL_MS) return;
+  if (Math.abs(now - (noted.get(key) ?? 0)) < everyMs) return;
   noted.set(key, now);
   await bus.store.putRecord(SEEN_SPACE, key, new Date(now).toISOString()).catch(() => undefined);
 }

@@ -1,6 +1,7 @@
-import { canonicalThread, checkHandle } from "../../core/names.js";
+import { BASE_SESSION, canonicalThread, checkHandle } from "../../core/names.js";
 import type { Payload } from "../../core/payload.js";
 import type { Delivery, InboxQuery, Pages } from "../../store/port.js";
+import { noteActivity } from "../activity.js";
 import type { Bus } from "../bus.js";
 import { type Header, toHeader } from "../message.js";
 import { requireMailbox } from "../roster.js";
@@ -55,10 +56,12 @@ export interface ListOptions extends MailFilter {
   /** 0 or absent lists all. */
   limit?: number | undefined;
   offset?: number | undefined;
+  /** Includes the messages that a drain would dead-letter. Each has no sender, and `ignored` says why. */
+  damaged?: boolean | undefined;
 }
 
-export interface Listing {
-  messages: Header[];
+export interface Listing<Item = Header> {
+  messages: Item[];
   /** How many of those passed over are sealed for now. */
   sealed: number;
   /** The ids of those passed over as damaged or forged, which a drain dead-letters. */
@@ -68,46 +71,74 @@ export interface Listing {
 /** Oldest first. Consumes nothing. */
 export async function list(bus: Bus, options: ListOptions): Promise<Listing> {
   await requireMailbox(bus, options.me);
-  return gather(bus, options, () => true);
+  return gather(bus, options, toHeader, () => true);
 }
 
-async function gather(bus: Bus, options: ListOptions, wanted: (mail: Mail) => boolean): Promise<Listing> {
+export async function gather<Item>(
+  bus: Bus,
+  options: ListOptions,
+  toItem: (mail: Mail) => Item,
+  wanted: (mail: Mail) => boolean,
+): Promise<Listing<Item>> {
   const { me, box = "new", limit, offset = 0 } = options;
   const matches = await matcherFor(options);
-  const listing: Listing = { messages: [], sealed: 0, unreadable: [] };
+  const listing: Listing<Item> = { messages: [], sealed: 0, unreadable: [] };
   let skipped = 0;
   for await (const page of mailOf(bus, { agent: me, box, expected: limit ? limit + offset : undefined })) {
     for (const mail of page) {
+      const { flaw } = mail.entry;
       if (mail.sealed) listing.sealed++;
-      else if (mail.entry.flaw) listing.unreadable.push(mail.entry.payload.id);
+      else if (flaw && (!options.damaged || flaw.type === "newer"))
+        listing.unreadable.push(mail.entry.payload.id);
       else if (matches(mail.entry.payload) && wanted(mail) && skipped++ >= offset) {
-        if (listing.messages.push(toHeader(mail)) === limit) return listing;
+        if (listing.messages.push(toItem(mail)) === limit) return listing;
       }
     }
   }
   return listing;
 }
 
-export interface WatchOptions extends MailFilter, WaitOptions {
-  me: string;
+export interface WatchOptions extends MailFilter, WaitOptions, Pick<ListOptions, "me" | "limit" | "damaged"> {
   /** Passes over messages that the caller has seen. */
   except?: ReadonlySet<string> | undefined;
 }
 
-export type Watched = { event: "existing" | "new_message"; messages: Header[] } | { event: "timeout" };
+/** Whether the mail was there when the wait began. */
+export type Arrival = "existing" | "new_message";
+
+export type Watched = { event: Arrival; messages: Header[] } | { event: "timeout" };
 
 /** Returns as soon as there is mail that a drain would show. Consumes nothing. */
 export async function watch(bus: Bus, options: WatchOptions): Promise<Watched> {
   await requireMailbox(bus, options.me);
-  const isNews = ({ delivery }: Mail): boolean => isClaimable(delivery) && !options.except?.has(delivery.id);
-  let checks = 0;
-  const check = async (): Promise<Watched | undefined> => {
-    const event = checks++ === 0 ? "existing" : "new_message";
-    const { messages } = await gather(bus, options, isNews);
+  const isNews = (mail: Mail): boolean => isWaiting(mail) && !options.except?.has(mail.delivery.id);
+  return awaitMail(bus, options, async (event) => {
+    const { messages } = await gather(bus, options, toHeader, isNews);
     return messages.length > 0 ? { event, messages } : undefined;
+  });
+}
+
+export function isWaiting({ delivery }: Mail): boolean {
+  return isClaimable(delivery);
+}
+
+/** An agent that waits for mail is alive, and says so this often. */
+const HEARTBEAT_MS = 60_000;
+
+/** Runs `check` now and whenever an inbox may have changed, until it gives a result. */
+export async function awaitMail<Result>(
+  bus: Bus,
+  options: WaitOptions & { me: string },
+  check: (event: Arrival) => Promise<Result | undefined>,
+): Promise<Result | { event: "timeout" }> {
+  let checks = 0;
+  const look = async (): Promise<Result | undefined> => {
+    const result = await check(checks++ === 0 ? "existing" : "new_message");
+    if (result === undefined) await noteActivity(bus, options.me, HEARTBEAT_MS);
+    return result;
   };
   const inbox = { session: bus.session, agent: options.me };
-  return (await waitUntil(bus, { inbox }, check, options)) ?? { event: "timeout" };
+  return (await waitUntil(bus, { inbox }, look, options)) ?? { event: "timeout" };
 }
 
 /** How far into an inbox `unread` looks for messages that should not count. */
@@ -138,4 +169,13 @@ export async function unread(bus: Bus, me: string): Promise<Unread> {
 
 export async function countNew(bus: Bus, agent: string): Promise<number> {
   return (await bus.store.counts("new", { session: bus.session, agent }))[0]?.count ?? 0;
+}
+
+/** The other sessions in which a handle has unread mail. */
+export async function mailElsewhere(bus: Bus, agent: string): Promise<{ session: string; count: number }[]> {
+  const others = [BASE_SESSION, ...(await bus.control()).sessions].filter(
+    (session) => session !== bus.session,
+  );
+  const counts = await Promise.all(others.map((session) => bus.store.counts("new", { session, agent })));
+  return counts.flat();
 }

@@ -1,14 +1,16 @@
+import { isOnRoster } from "../../control/state.js";
 import { GatepostError } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
-import { familyOf, USER } from "../../core/names.js";
+import { familyOf } from "../../core/names.js";
 import type { Kind, Payload } from "../../core/payload.js";
 import { boxOf } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { requireAgents } from "../roster.js";
+import { sentFrom, sentTo } from "./address.js";
 import { checkId, findMessage, noSuchMessage, refuseIfSealed } from "./find.js";
 import { type Content, splitWords } from "./input.js";
-import type { Sent } from "./post.js";
-import { type SendInput, send } from "./send.js";
+import type { Routed } from "./route.js";
+import { type SendInput, sendTo } from "./send.js";
 
 export interface ReplyInput extends Omit<Content, "refs"> {
   from: string;
@@ -16,7 +18,7 @@ export interface ReplyInput extends Omit<Content, "refs"> {
   id: string;
 }
 
-export interface Replied extends Sent {
+export interface Replied extends Routed {
   in_reply_to: string;
   original_box: "new" | "cur" | "sent";
 }
@@ -41,19 +43,28 @@ export async function reply(bus: Bus, input: ReplyInput): Promise<Replied> {
       `${id} cannot be answered: ${found.entry.flaw.reason}.`,
     );
   }
-  const sent = await send(bus, await composeReply(bus, found.entry.payload, input));
+  const original = found.entry.payload;
+  const remote = sentFrom(original) ?? sentTo(original);
+  const here = await answerees(bus, original, input.from);
+  const to = here.length > 0 || remote ? here : [input.from];
+  const sent = await sendTo(bus, await composeReply(bus, original, input), to, remote);
   const box = found.delivery && (boxOf(found.delivery) === "new" ? "new" : "cur");
   return { ...sent, in_reply_to: id, original_box: box ?? "sent" };
 }
 
-async function composeReply(bus: Bus, original: Payload, input: ReplyInput): Promise<SendInput> {
-  const { agents } = await bus.control();
+/** The original's sender and recipients in this session, without the one who answers. */
+async function answerees(bus: Bus, original: Payload, me: string): Promise<string[]> {
+  const control = await bus.control();
   // A co-recipient who has left the roster must not block the answer to the sender.
-  const copied = original.to.filter((agent) => agent === USER || agents.includes(agent));
-  const others = [original.from, ...copied].filter((agent) => agent !== input.from);
-  const composed: SendInput = {
+  const copied = original.to.filter((agent) => isOnRoster(control, agent));
+  return [...new Set(sentFrom(original) ? copied : [original.from, ...copied])].filter(
+    (agent) => agent !== me,
+  );
+}
+
+async function composeReply(bus: Bus, original: Payload, input: ReplyInput): Promise<Omit<SendInput, "to">> {
+  const composed = {
     ...input,
-    to: others.length > 0 ? others : [input.from],
     allowSelf: true,
     thread: original.thread,
     subject: input.subject?.trim() || replySubject(original.subject),

@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { describePlace } from "../../src/bus/mail/address.js";
+import { DEFAULT_SEARCH_LIMIT, type Hit, search } from "../../src/bus/mail/search.js";
+import { safeLine } from "../../src/core/text.js";
+import { asReader } from "../context.js";
+import { type CommonFlags, count, meOption } from "../flags.js";
+import { addFilterFlags, type FilterFlags, filterOf } from "../mail.js";
+import { note, report } from "../output.js";
+import { threadJson } from "../render/mail-json.js";
+import { renderBody, renderLine } from "../render/message.js";
+
+interface Flags extends CommonFlags, FilterFlags {
+  limit: number;
+  allSessions?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument("<text...>", "what the subject, body, labels or context must hold, in any case; quote a phrase")
+    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"));
+  addFilterFlags(command)
+    .option("--limit <n>", "the newest so many; 0 shows all", count, DEFAULT_SEARCH_LIMIT)
+    .option("--all-sessions", "look in every session")
+    .action((query: string[], flags: Flags) =>
+      asReader(flags, async (bus, me) => {
+        const { limit, allSessions } = flags;
+        const { hits, total } = await search(bus, { query, me, limit, allSessions, ...filterOf(flags) });
+        if (total > hits.length)
+          note(`These are the newest ${hits.length} of ${total}. --limit 0 shows them all.`);
+        const json = hits.map((hit) => ({
+          ...threadJson(hit, false),
+          session: hit.session,
+          excerpt: hit.excerpt,
+        }));
+        await report(
+          flags,
+          json,
+          () => hits.map((hit) => render(hit, bus.session)).join("\n") || "Nothing found.",
+        );
+      }),
+    );
+}
+
+function render(hit: Hit, current: string): string {
+  const place = hit.session === current ? "" : safeLine(`(${describePlace(hit)}) `);
+  return [place + renderLine(hit), ...(hit.excerpt ? [renderBody(hit.excerpt)] : [])].join("\n");
+}

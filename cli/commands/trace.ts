@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { describePlace } from "../../src/bus/mail/address.js";
+import { type Trace, type TracedDelivery, trace } from "../../src/bus/mail/trace.js";
+import { safeLine } from "../../src/core/text.js";
+import { asReader } from "../context.js";
+import { type CommonFlags, meOption } from "../flags.js";
+import { report } from "../output.js";
+import { renderMessage } from "../render/message.js";
+
+const STATES: Readonly<Record<TracedDelivery["state"], string>> = {
+  unread: "unread",
+  claimed: "taken by a reader that has not finished",
+  read: "read",
+  dead: "a dead letter",
+  discarded: "a purged dead letter",
+};
+
+export function define(command: Command): void {
+  command
+    .argument("<id>", "a message of any session")
+    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"))
+    .action((id: string, flags: CommonFlags) =>
+      asReader(flags, async (bus, me) => {
+        const result = await trace(bus, { id, me });
+        await report(flags, { message_id: result.message.id, root: bus.root, ...result }, () =>
+          render(result),
+        );
+      }),
+    );
+}
+
+function render({ message, deliveries }: Trace): string {
+  const rows = deliveries.map(({ agent, project, session, state, since, detail }) => {
+    const place = project || session ? ` (${describePlace({ project, session })})` : "";
+    return safeLine(
+      `${agent}${place}: ${STATES[state]}${since ? ` since ${since}` : ""}${detail ? `: ${detail}` : ""}`,
+    );
+  });
+  return `${renderMessage(message, { body: false })}\n\n${["Deliveries:", ...rows].join("\n  ")}`;
+}

@@ -1,0 +1,73 @@
+import { type Command, Option } from "commander";
+import type { Bus } from "../src/bus/bus.js";
+import type { ReceiptWaited, Stage } from "../src/bus/mail/receipts.js";
+import type { Routed } from "../src/bus/mail/route.js";
+import { safeLine } from "../src/core/text.js";
+import { exitWith } from "./exit.js";
+import { type CommonFlags, duration } from "./flags.js";
+import { describeSent } from "./mail.js";
+import { note, report, warn } from "./output.js";
+import { sentJson } from "./render/mail-json.js";
+
+export interface WaitFlags extends CommonFlags {
+  waitFor?: Stage;
+  waitTimeout: { ms: number; text: string };
+}
+
+export function addWaitFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--wait-for <stage>", "then wait for the recipient's receipt").choices(["drained", "dlq"]),
+    )
+    .addOption(
+      new Option("--wait-timeout <duration>", "how long to wait for it; 0 waits for ever")
+        .argParser((text) => ({ ms: duration(text), text }))
+        .default({ ms: duration("2m"), text: "2m0s" }, "2m"),
+    );
+}
+
+/** Reports a message that has been sent, after waiting for its first recipient's receipt if asked to. */
+export async function reportAndWait(
+  bus: Bus,
+  flags: WaitFlags,
+  { from, sent, verb }: { from: string; sent: Routed; verb: string },
+): Promise<void> {
+  const { waitFor: stage, waitTimeout } = flags;
+  const { id, to, route } = sent;
+  if (route?.copy_error) warn(`It was delivered, but this session keeps no copy: ${route.copy_error}`);
+  if (!stage) return report(flags, sentJson(bus, sent), () => describeSent(sent, verb));
+  const notAgain = (): void =>
+    note(
+      `${id} stays sent, so do not send it again. \`amq receipts wait --me ${from} --msg-id ${id}\` waits on.`,
+    );
+  const { waitForReceipt } = await import("../src/bus/mail/receipts.js");
+  const waited = await waitForReceipt(bus, {
+    me: from,
+    id,
+    stage,
+    consumer: to[0],
+    timeoutMs: waitTimeout.ms,
+  }).catch((error: unknown) => {
+    notAgain();
+    throw error;
+  });
+  exitFor(waited);
+  if (waited.event === "timeout") notAgain();
+  const wait = { ...waited, stage, timeout: waited.event === "timeout" ? waitTimeout.text : undefined };
+  return report(
+    flags,
+    { ...sentJson(bus, sent), wait },
+    () => `${describeSent(sent, verb)}; ${outcomeOf(waited, stage, waitTimeout.text)}`,
+  );
+}
+
+export function exitFor({ event }: ReceiptWaited): void {
+  if (event !== "matched") exitWith(event === "timeout" ? "timeout" : "failure");
+}
+
+function outcomeOf(waited: ReceiptWaited, stage: Stage, timeout: string): string {
+  if (waited.event === "timeout") return `timed out waiting ${timeout} for ${stage} receipt`;
+  const { consumer, emitted_at, detail } = waited.receipt;
+  const verb = waited.event === "matched" ? stage : "dead-lettered";
+  return safeLine(`${verb} by ${consumer} at ${emitted_at}${detail ? `: ${detail}` : ""}`);
+}
