@@ -34,15 +34,14 @@ export function define(command: Command): void {
 }
 
 function toAmqJson({ handle, kind, status = "human", last_seen, note }: Attendee): unknown {
-  const isRecorded = last_seen !== undefined;
   return {
-    schema: isRecorded ? 1 : undefined,
+    schema: last_seen ? 1 : undefined,
     handle,
     status,
     last_seen,
     note,
     kind,
-    presence_applicable: isRecorded,
+    presence_applicable: kind === "agent",
   };
 }
 

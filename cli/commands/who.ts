@@ -27,7 +27,7 @@ function toAmqJson(attendee: Attendee): unknown {
   const { kind, active } = attendee;
   return {
     ...attendee,
-    presence_applicable: kind === "agent" || active,
+    presence_applicable: kind === "agent",
     presence_source: active ? "recent_activity" : undefined,
   };
 }

@@ -1,7 +1,5 @@
-export type Shell = "bash" | "zsh" | "fish";
-
 /** Each script only asks the program for candidates, so none goes out of date. */
-export const SCRIPTS: Readonly<Record<Shell, string>> = {
+export const SCRIPTS: Readonly<Record<string, string>> = {
   bash: `_gatepost() {
   local IFS=$'\\n'
   local candidates=$("$1" completion bash --after "\${COMP_WORDS[*]:1:COMP_CWORD-1}" 2>/dev/null)

@@ -1,5 +1,5 @@
 import type { Approver } from "../../src/bus/project/membership.js";
-import { describeBacklog, type OwnSpec, type Status } from "../../src/bus/status.js";
+import { type Backlog, describeBacklog, type OwnSpec, type Status } from "../../src/bus/status.js";
 import { USER } from "../../src/core/names.js";
 import { countOf, listOf, safeLine } from "../../src/core/text.js";
 import type { GateSummary } from "../../src/gate/summary.js";
@@ -14,12 +14,9 @@ export function renderStatus(status: Status): string {
   const { me, unread } = status;
   const mine = status.specs.filter(({ my_turn }) => my_turn && me !== USER);
   const others = status.specs.filter((spec) => !mine.includes(spec));
-  const session = status.session && ` --session ${status.session}`;
   const waiting = [
     ...(me === USER ? status.gates.map(renderOwnGate) : []),
-    ...(unread.count > 0
-      ? [`${countOf(unread.count, "unread message")}\n  amq drain --me ${me}${session}`]
-      : []),
+    ...status.backlog.filter(({ agent }) => agent === me).map(renderOwnMail),
     ...mine.map((spec) => `${renderSpecLine(spec)}\n  ${safeLine(spec.next ?? "")}`),
     ...others.filter(({ stuck }) => stuck && me === USER).map(renderStuck),
   ];
@@ -29,10 +26,7 @@ export function renderStatus(status: Status): string {
     ["Sealed", unread.sealed > 0 ? [`${countOf(unread.sealed, "message")}, until the seal lifts`] : []],
     ["Open specs", others.map(renderSpecLine)],
     ["Asked of the person", me === USER ? [] : status.gates.map(renderGateLine)],
-    [
-      "Unread by others",
-      status.backlog.filter((b) => b.agent !== me || b.session !== status.session).map(describeBacklog),
-    ],
+    ["Unread by others", status.backlog.filter(({ agent }) => agent !== me).map(describeBacklog)],
     ["Approvers", status.approvers.length > 0 ? status.approvers.map(renderApprover) : [noApprover]],
   ];
   return [
@@ -56,6 +50,10 @@ export function renderSpecLine({
   return safeLine(
     `spec/${topic}${session && ` (session ${session})`}: ${phase}${turn}${stuck ? ", STUCK" : ""}`,
   );
+}
+
+function renderOwnMail({ agent, session, count }: Backlog): string {
+  return `${countOf(count, "unread message")}${session && ` (session ${session})`}\n  amq drain --me ${agent}${session && ` --session ${session}`}`;
 }
 
 function renderOwnGate(gate: GateSummary): string {

@@ -2,6 +2,7 @@ import { isOnRoster } from "../control/state.js";
 import { renderAge, secondsSince } from "../core/age.js";
 import { USER } from "../core/names.js";
 import type { GateSummary, SpecStatus } from "../gate/summary.js";
+import type { InboxKey } from "../store/port.js";
 import type { Bus } from "./bus.js";
 import { type Unread, unread } from "./mail/inbox.js";
 import { type Approver, approversOf } from "./project/membership.js";
@@ -41,7 +42,9 @@ export async function status(bus: Bus, me: string = USER): Promise<Status> {
   await requireMailbox(bus, me);
   const control = await bus.control();
   const topics = (await listTopics(bus)).filter(({ session }) => me === USER || session === bus.session);
-  const { count, sealed } = await unread(bus, me);
+  const backlog = await backlogs(bus, me === USER ? undefined : bus.session);
+  const count = backlog.reduce((sum, inbox) => sum + (inbox.agent === me ? inbox.count : 0), 0);
+  const { sealed } = await unread(bus, me);
   return {
     project: control.project?.name ?? "",
     root: bus.root,
@@ -51,7 +54,7 @@ export async function status(bus: Bus, me: string = USER): Promise<Status> {
     unread: { count, sealed },
     specs: specsOf(topics, me).filter(isOpen),
     gates: gatesOf(topics).filter(({ from }) => me === USER || from === me),
-    backlog: await backlogs(bus, me === USER ? undefined : bus.session),
+    backlog,
     approvers: approversOf(control),
   };
 }
@@ -70,13 +73,15 @@ export function specsOf(topics: readonly TopicSummary[], me: string): OwnSpec[] 
 /** Every inbox that holds readable mail, in one session or in all, the longest-waiting first. */
 export async function backlogs(bus: Bus, session?: string): Promise<Backlog[]> {
   const control = await bus.control();
-  const found: Backlog[] = [];
-  for (const inbox of await bus.store.counts("new", session === undefined ? {} : { session })) {
-    if (!isOnRoster(control, inbox.agent)) continue;
+  const inboxes = await bus.store.counts("new", session === undefined ? {} : { session });
+  const measure = async (inbox: InboxKey): Promise<Backlog> => {
     const { count, oldest } = await unread(bus.inSession(inbox.session), inbox.agent);
-    if (count > 0) found.push({ ...inbox, count, oldest_age_seconds: secondsSince(oldest?.created) });
-  }
-  return found.sort((one, other) => other.oldest_age_seconds - one.oldest_age_seconds);
+    return { ...inbox, count, oldest_age_seconds: secondsSince(oldest?.created) };
+  };
+  const found = await Promise.all(inboxes.filter(({ agent }) => isOnRoster(control, agent)).map(measure));
+  return found
+    .filter(({ count }) => count > 0)
+    .sort((one, other) => other.oldest_age_seconds - one.oldest_age_seconds);
 }
 
 export function describeBacklog({ agent, session, count, oldest_age_seconds }: Backlog): string {
