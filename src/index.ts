@@ -24,6 +24,25 @@ export {
   removeApprover,
 } from "./bus/project/membership.js";
 export type { RootOptions } from "./bus/root.js";
+export { cancelRun } from "./bus/runs/cancel.js";
+export { type ListedRun, listRuns } from "./bus/runs/catalogue.js";
+export { type Answerer, type Assignment, commandAnswerer } from "./bus/runs/exec.js";
+export type { Builtin, Check, Mirror, Pack, Packs } from "./bus/runs/extensions.js";
+export { listGraphs, showGraph, trustGraph, trustRun } from "./bus/runs/graphs.js";
+export type { GraphSource, LoadedGraph } from "./bus/runs/load.js";
+export { type NextEnvelope, type NextOptions, nextInRun } from "./bus/runs/next.js";
+export { postResult, type ResultInput } from "./bus/runs/post.js";
+export { createRun, type RunInput, startRun } from "./bus/runs/start.js";
+export {
+  type RunDetail,
+  runStatus,
+  type StepDetail,
+  showRun,
+  showStep,
+  traceRun,
+  waitForRun,
+} from "./bus/runs/views.js";
+export { type WorkOptions, workRun } from "./bus/runs/work.js";
 export { type Status, status } from "./bus/status.js";
 export { listGates, listSpecs } from "./bus/topics/catalogue.js";
 export { checkGate, type GateCheck, type GateDetail, showGate, waitForGate } from "./bus/topics/gates.js";
@@ -46,5 +65,8 @@ export { toJson } from "./core/json.js";
 export { LIMITS } from "./core/limits.js";
 export { KINDS, type Kind, PRIORITIES, type Priority } from "./core/payload.js";
 export type { GateSummary, SpecStatus } from "./gate/summary.js";
+export { toMermaid } from "./graph/mermaid.js";
+export type { Envelope, IssuedNode } from "./graph/run/envelope.js";
+export type { RunProgress } from "./graph/run/progress.js";
 export { createKeyFile, type KeyFile, readKeyFile, relockKey, unlockKey } from "./keys/key-file.js";
 export { fingerprintOf, type Signer } from "./keys/signing.js";

@@ -45,6 +45,7 @@ async function judgeOf(bus: Bus, thread: string, reader: string | undefined): Pr
   if (governed?.family === "spec" || governed?.family === "gate") {
     return (await import("./topics/standing.js")).topicJudge(bus, governed.name, reader);
   }
+  if (governed) return (await import("./runs/standing.js")).runJudge(bus, governed.name, reader);
   return ({ payload }) =>
     claimsWorkflow(payload.labels)
       ? { ignored: `${WORKFLOW_LABEL} means nothing outside spec/<topic>.` }
