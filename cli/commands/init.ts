@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { init } from "../../src/bus/project/init.js";
+import { init, refuseAmqRoot } from "../../src/bus/project/init.js";
+import { rootPath } from "../../src/bus/root.js";
 import { type CommonFlags, repeated } from "../flags.js";
 import { report, warn } from "../output.js";
 import { ownApprover, renderInitialised } from "../project.js";
@@ -25,6 +26,7 @@ export function define(command: Command): void {
     .option("--force", "replace the roster of an existing root")
     .action(async (flags: Flags) => {
       const { root, agents, project, force } = flags;
+      refuseAmqRoot(rootPath({ root }), force);
       const approver =
         flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
       const server = flags.server === undefined ? undefined : { url: flags.server };

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { amqWarnings } from "../../src/bus/data/amq/leftovers.js";
 import { status } from "../../src/bus/status.js";
 import { asReader } from "../context.js";
 import { type CommonFlags, meOption } from "../flags.js";
@@ -11,7 +12,8 @@ export function define(command: Command): void {
     .action((flags: CommonFlags) =>
       asReader(flags, async (bus, me) => {
         const result = await status(bus, me);
-        await report(flags, result, () => renderStatus(result));
+        const warnings = amqWarnings(bus.root);
+        await report(flags, { ...result, warnings }, () => renderStatus(result, warnings));
       }),
     );
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { COOP_SESSION, type CoopInitialised, coopInit, coopRoot } from "../../src/bus/project/coop.js";
+import { refuseAmqRoot } from "../../src/bus/project/init.js";
 import { USER } from "../../src/core/names.js";
 import { safeLine } from "../../src/core/text.js";
 import { type CommonFlags, repeated } from "../flags.js";
@@ -21,6 +22,7 @@ export function defineInit(coop: Command): void {
     .option("--no-gitignore", "leave .gitignore alone")
     .action(async (flags: Flags) => {
       const { root, agents, force, gitignore } = flags;
+      refuseAmqRoot(coopRoot({ root }), force);
       const approver = await ownApprover({ root: coopRoot({ root }) });
       const result = await coopInit({ root, agents, force, gitignore, approver });
       const json = { ...result, agents: [...result.agents, USER].sort(), initialised: undefined };

@@ -10,7 +10,10 @@ export function renderApprover({ fingerprint, name, since }: Approver): string {
   return safeLine(`${fingerprint}${name && `  ${name}`}  since ${since}`);
 }
 
-export function renderStatus(status: Status): string {
+export function renderStatus(
+  status: Status,
+  warnings: readonly { message: string; next: string }[] = [],
+): string {
   const { me, unread } = status;
   const mine = status.specs.filter(({ my_turn }) => my_turn && me !== USER);
   const others = status.specs.filter((spec) => !mine.includes(spec));
@@ -22,6 +25,7 @@ export function renderStatus(status: Status): string {
   ];
   const noApprover = "None, so no gate can open. At a terminal: amq approver add";
   const sections: [title: string, items: string[]][] = [
+    ["Warnings", warnings.map(({ message, next }) => `${safeLine(message)}\n  ${safeLine(next)}`)],
     [`Waiting on ${me}`, waiting.length > 0 ? waiting : ["Nothing."]],
     ["Sealed", unread.sealed > 0 ? [`${countOf(unread.sealed, "message")}, until the seal lifts`] : []],
     ["Open specs", others.map(renderSpecLine)],

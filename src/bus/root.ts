@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { GatepostError } from "../core/errors.js";
 import { BASE_SESSION, checkHandle, HANDLE } from "../core/names.js";
+import { shellWord } from "../core/text.js";
+import { holdsAmqFiles } from "./data/amq/layout.js";
 import { globalAmqrc, nearestAmqrc } from "./project/amqrc.js";
 import { checkoutOf, foldersUp } from "./project/checkout.js";
 import { isRoot } from "./settings.js";
@@ -68,6 +70,19 @@ export function locate(options: RootOptions): Location {
 }
 
 function noRoot({ root, source }: Location, cwd: string): GatepostError {
+  // The path may be that of one of AMQ's sessions, whose base is what gets imported.
+  const amqRoot = [dirname(root), root].find(holdsAmqFiles);
+  if (amqRoot !== undefined) {
+    return new GatepostError(
+      "context",
+      "NO_ROOT",
+      `${amqRoot} holds AMQ's mail, which has not been imported.`,
+      {
+        next: `\`amq import ${shellWord(amqRoot)}\` brings it over in place, and leaves AMQ's files as they are.`,
+        details: { root },
+      },
+    );
+  }
   // AMQ's exit codes: a repository without a root is a wrong context, and any other is not found.
   const inRepository = source === "auto_detect" && checkoutOf(cwd) !== undefined;
   const next = inRepository

@@ -3,13 +3,14 @@ import { placeOf, type RootOptions, SOURCE_NAMES } from "../bus/root.js";
 import { GatepostError, messageOf } from "../core/errors.js";
 import { redactUrl } from "../store/server.js";
 import type { Check, Examined, Finding } from "./check.js";
-import { checkBacklog, checkDeadLetters } from "./mail.js";
+import { checkAmqLeftovers, checkBacklog, checkDeadLetters } from "./mail.js";
 import { type Operations, operationsOf } from "./operations.js";
 import { checkApprovers, checkPin, checkPrivacy, checkRoster, checkTeamSettings } from "./project.js";
 
 /** In the order of the report. The name stands in for a check that throws. */
 const CHECKS: readonly [name: string, check: Check][] = [
   ["Permissions", checkPrivacy],
+  ["AMQ", checkAmqLeftovers],
   ["Session pin", checkPin],
   ["Roster", checkRoster],
   ["Approvers", checkApprovers],

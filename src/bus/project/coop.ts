@@ -8,7 +8,7 @@ import { ROOT_FOLDER, rootPath } from "../root.js";
 import { isRoot } from "../settings.js";
 import { AMQRC, nearestAmqrc } from "./amqrc.js";
 import { atHome, checkoutOf, isSamePath } from "./checkout.js";
-import { DEFAULT_AGENTS, type Initialised, type InitOptions, init } from "./init.js";
+import { DEFAULT_AGENTS, type Initialised, type InitOptions, init, refuseAmqRoot } from "./init.js";
 import { readJsonFile } from "./json-file.js";
 import { ensureSession } from "./sessions.js";
 import { teamFileOf } from "./team.js";
@@ -42,6 +42,7 @@ export function coopRoot({ root, cwd = process.cwd(), env = process.env }: InitO
 export async function coopInit(options: CoopInitOptions = {}): Promise<CoopInitialised> {
   const { cwd = process.cwd(), env = process.env, force } = options;
   const root = coopRoot(options);
+  refuseAmqRoot(root, force);
   const existing = nearestAmqrc(cwd, env);
   const isNamed = existing?.root !== undefined && isSamePath(existing.root, root);
   if (existing?.root !== undefined && !isNamed && !force) {

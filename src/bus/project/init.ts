@@ -4,11 +4,13 @@ import { LOG_FORMAT } from "../../control/changes.js";
 import { codeOf, GatepostError, messageOf, usageError } from "../../core/errors.js";
 import { randomId } from "../../core/ids.js";
 import { checkHandle } from "../../core/names.js";
+import { shellWord } from "../../core/text.js";
 import { checkPublicKey } from "../../keys/signing.js";
 import { SANDBOX_ADVICE } from "../../store/errors.js";
 import { openStore } from "../../store/open.js";
 import { redactUrl, type ServerSettings } from "../../store/server.js";
 import { Bus, openBus } from "../bus.js";
+import { holdsAmqFiles } from "../data/amq/layout.js";
 import { splitWords } from "../mail/input.js";
 import { type RootOptions, rootPath } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
@@ -134,6 +136,14 @@ function firstApprovers(
   if (team?.approvers.length)
     return team.approvers.map(({ public_key, name }) => ({ key: checkPublicKey(public_key), name }));
   return approver ? [{ key: approver.publicKey.trim(), name: approver.name ?? "" }] : [];
+}
+
+/** Starting empty beside AMQ's mail is seldom what was meant, so it takes `force`. */
+export function refuseAmqRoot(root: string, force: boolean | undefined): void {
+  if (force || isRoot(root) || !holdsAmqFiles(root)) return;
+  throw new GatepostError("failure", "AMQ_ROOT", `${root} holds AMQ's mail.`, {
+    next: `\`amq import ${shellWord(root)}\` sets Gatepost up there with all of it. To start empty, add --force.`,
+  });
 }
 
 /** A root holds mail and secrets, so it is private and keeps itself out of Git. */
