@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { type Command, InvalidArgumentError } from "commander";
+import { startConsole } from "../../src/console/server.js";
+import { messageOf } from "../../src/core/errors.js";
+import { toJson } from "../../src/core/json.js";
+import { USER } from "../../src/core/names.js";
+import { asReader } from "../context.js";
+import { type CommonFlags, count } from "../flags.js";
+import { note, print, writeErr } from "../output.js";
+
+interface Flags extends CommonFlags {
+  port?: number;
+  key?: string;
+  open: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option(
+      "--port <number>",
+      "the port on localhost; 0 takes any (default: 4283, or any if that is taken)",
+      port,
+    )
+    .option("--no-open", "do not open a browser")
+    .option("--key <file>", "sign with this key file instead of your own; it must have a passphrase")
+    .action((flags: Flags) =>
+      // The page writes as the person, which an agent's shell may not.
+      asReader({ ...flags, me: USER }, async (bus) => {
+        const running = await startConsole(bus, { port: flags.port, keyPath: flags.key });
+        const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+        await print(flags.json ? toJson({ url: running.url, port: running.port }) : running.url);
+        writeErr("The console is running. Keep this address to yourself. Ctrl-C stops it.\n");
+        if (flags.open) await openBrowser(running.url);
+        await stopped;
+        await running.close();
+      }),
+    );
+}
+
+function port(text: string): number {
+  if (count(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
+async function openBrowser(url: string): Promise<void> {
+  const complain = (error: unknown): void => note(`Open the address yourself: ${messageOf(error)}.`);
+  try {
+    const { default: open } = await import("open");
+    (await open(url)).on("error", complain);
+  } catch (error) {
+    complain(error);
+  }
+}

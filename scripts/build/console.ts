@@ -1,0 +1,25 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { build, type Metafile } from "esbuild";
+
+/** The console's page: one script, one style sheet and a font, which need no network. */
+export async function buildConsole(): Promise<Metafile> {
+  const { metafile } = await build({
+    entryPoints: ["web/main.tsx", "web/styles/page.css", "web/static/*"],
+    outdir: "dist/console",
+    entryNames: "[name]",
+    assetNames: "[name]",
+    loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
+    bundle: true,
+    minify: true,
+    format: "esm",
+    target: ["chrome123", "firefox121", "safari17.5"],
+    legalComments: "none",
+    metafile: true,
+    logLevel: "warning",
+  });
+  for (const path of Object.keys(metafile.outputs)) {
+    if (/\.(js|css)$/.test(path)) writeFileSync(`${path}.gz`, gzipSync(readFileSync(path)));
+  }
+  return metafile;
+}

@@ -1,0 +1,43 @@
+import type { IncomingMessage } from "node:http";
+import { digestOf } from "../core/crypto.js";
+
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "font-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+  "trusted-types 'none'",
+];
+
+export const SECURITY_HEADERS: Readonly<Record<string, string>> = {
+  "content-security-policy": POLICY.join("; "),
+  "cross-origin-opener-policy": "same-origin",
+  "cross-origin-resource-policy": "same-origin",
+  // The page's address holds the token.
+  "referrer-policy": "no-referrer",
+  "x-content-type-options": "nosniff",
+  "cache-control": "no-store",
+};
+
+/** False for another site's page, whether it calls across origins or has pointed its own name at loopback. */
+export function comesFromOwnPage({ headers: { host = "", origin }, socket }: IncomingMessage): boolean {
+  const [, port = "80"] = /:(\d+)$/.exec(host) ?? [];
+  return (
+    /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/.test(host) &&
+    Number(port) === socket.localPort &&
+    (origin === undefined || origin === `http://${host}`)
+  );
+}
+
+/** No cookie carries the token: a browser would send it to every other port of localhost. */
+export function hasToken({ headers }: IncomingMessage, url: URL, token: string): boolean {
+  const given = headers.authorization?.replace(/^Bearer /, "") ?? url.searchParams.get("token") ?? "";
+  // The time that it takes to compare digests tells nothing of the token.
+  return digestOf(given) === digestOf(token);
+}

@@ -1,0 +1,90 @@
+import type { Bus } from "../../bus/bus.js";
+import { readThread } from "../../bus/mail/thread.js";
+import type { Message } from "../../bus/message.js";
+import { listRuns } from "../../bus/runs/catalogue.js";
+import { nameOf, topicState, unknownTopic } from "../../bus/topics/follow.js";
+import { type GateDetail, showGate } from "../../bus/topics/gates.js";
+import { gateThread, specThread } from "../../core/names.js";
+import { openGates } from "../../gate/state.js";
+import { type GateSummary, type SpecStatus, summariseGate, summariseSpec } from "../../gate/summary.js";
+import { runOfGate } from "../../graph/run/gates.js";
+import { type Shown, toShown, wholeMessage } from "./messages.js";
+
+export interface TopicView {
+  /** Absent for a gate that stands alone. */
+  spec?: SpecStatus | undefined;
+  gates: GateSummary[];
+}
+
+/** A gate, and what helps to judge it. Only `gate` is covered by a signature. */
+export interface GateView {
+  gate: GateDetail;
+  spec?: SpecStatus | undefined;
+  /** The id of a later request that is open. */
+  successor?: string | undefined;
+  background?: Background | undefined;
+  /** The graph run that asked, if one did. */
+  run?: string | undefined;
+}
+
+export interface Background {
+  problem?: Shown | undefined;
+  /** The ids of the drafts before the one that is asked for. */
+  earlierDrafts: string[];
+  /** The rounds before the draft, such as research and discussion. */
+  rounds: { title: string; discussion: boolean; messages: Shown[] }[];
+  /** What the person said in denying the request before this one. */
+  lastDenial?: Shown | undefined;
+  /** What the agents have added since they asked. */
+  since: Shown[];
+}
+
+export async function topicView(bus: Bus, topic: string): Promise<TopicView> {
+  const name = nameOf(bus, specThread(topic));
+  const state = await topicState(bus, name.topic);
+  if (state.digests.size === 0) throw await unknownTopic(bus, name.topic, "spec");
+  return {
+    spec: state.spec && summariseSpec(name, state, state.spec, undefined),
+    gates: state.gates.map((gate) => summariseGate(name, gate)),
+  };
+}
+
+export async function gateView(bus: Bus, topic: string, id: string): Promise<GateView> {
+  const gate = await showGate(bus, gateThread(topic), { id });
+  const state = await topicState(bus, gate.topic);
+  const name = { session: bus.session, topic: gate.topic };
+  return {
+    gate,
+    spec: state.spec && summariseSpec(name, state, state.spec, undefined),
+    successor: openGates(state).findLast(({ position }) => position > gate.position)?.id,
+    background: await backgroundOf(bus, gate),
+    run: await runBehind(bus, gate.topic),
+  };
+}
+
+async function runBehind(bus: Bus, topic: string): Promise<string | undefined> {
+  const run = runOfGate(topic);
+  return run && (await listRuns(bus)).find((listed) => listed.run === run)?.run;
+}
+
+async function backgroundOf(bus: Bus, gate: GateDetail): Promise<Background | undefined> {
+  const { spec, gates } = await topicState(bus, gate.topic);
+  if (!spec || !gate.plan) return undefined;
+  const messages = (await readThread(bus, { id: specThread(gate.topic) })).filter(({ ignored }) => !ignored);
+  const where = (wanted: (message: Message) => unknown): Shown[] =>
+    messages.filter(wanted).map((message) => toShown(bus.session, message));
+  const denial = gates.findLast(({ state, plan, position }) => {
+    return plan && state === "denied" && position < gate.position;
+  });
+  return {
+    problem: where(({ id }) => id === spec.request.id)[0],
+    earlierDrafts: spec.drafts.slice(0, gate.plan.number - 1).map(({ id }) => id),
+    rounds: spec.protocol.rounds.map(({ title, discussion, label = "" }) => ({
+      title,
+      discussion,
+      messages: where(({ labels, position }) => labels?.includes(label) && position < gate.position),
+    })),
+    lastDenial: denial?.answer && (await wholeMessage(bus, denial.answer.id)),
+    since: gate.state === "open" ? where(({ position }) => position > gate.position) : [],
+  };
+}

@@ -1,0 +1,71 @@
+import type { Bus } from "../../bus/bus.js";
+import type { ListedRun } from "../../bus/runs/catalogue.js";
+import { gatesOf, isOpen, listTopics } from "../../bus/topics/catalogue.js";
+import { foldText } from "../../core/text.js";
+import type { GateSummary, SpecStatus } from "../../gate/summary.js";
+import { liveRuns, type WaitingStep, waitingSteps } from "./runs.js";
+
+const TOPICS_ON_FIRST_SCREEN = 8;
+const RUNS_ON_FIRST_SCREEN = 5;
+
+export interface WaitingGate extends GateSummary {
+  /** Present when it asks for approval of a spec's plan. */
+  reviews?: SpecStatus["reviews"] | undefined;
+}
+
+export interface TopicList {
+  topics: SpecStatus[];
+  total: number;
+}
+
+export interface Overview extends TopicList {
+  project: string;
+  store: "sqlite" | "nats";
+  /** The session that the console was started in. */
+  session: string;
+  sessions: string[];
+  agents: string[];
+  /** Every open gate of every session, oldest first. */
+  gates: WaitingGate[];
+  steps: WaitingStep[];
+  runs: ListedRun[];
+}
+
+export async function overview(bus: Bus): Promise<Overview> {
+  const [control, topics, runs] = await Promise.all([bus.control(), listTopics(bus), liveRuns(bus)]);
+  const specs = topics.flatMap(({ spec }) => spec ?? []);
+  const reviews = new Map(specs.map(({ gate, reviews }) => [gate?.position, reviews]));
+  return {
+    project: control.project?.name ?? "",
+    store: bus.settings.server ? "nats" : "sqlite",
+    session: bus.session,
+    sessions: control.sessions,
+    agents: control.agents,
+    gates: gatesOf(topics).map((gate) => ({ ...gate, reviews: reviews.get(gate.position) })),
+    steps: await waitingSteps(bus, runs),
+    runs: runs.slice(0, RUNS_ON_FIRST_SCREEN),
+    ...firstOf(specs.filter(isOpen), TOPICS_ON_FIRST_SCREEN),
+  };
+}
+
+export async function findTopics(
+  bus: Bus,
+  query: { text: string; ended: boolean; limit: number },
+): Promise<TopicList> {
+  const wanted = foldText(query.text.trim());
+  const matches = ({ topic, subject, main, partners }: SpecStatus): boolean =>
+    wanted === "" || [topic, subject, main, ...partners].some((text) => foldText(text).includes(wanted));
+  const specs = (await listTopics(bus)).flatMap(({ spec }) => spec ?? []);
+  return firstOf(
+    specs.filter((spec) => isOpen(spec) !== query.ended && matches(spec)),
+    query.limit,
+  );
+}
+
+/** Those that are stuck, then the newest. */
+function firstOf(specs: SpecStatus[], limit: number): TopicList {
+  const sorted = specs
+    .map((spec) => ({ spec, time: Date.parse(spec.created) || 0 }))
+    .sort((one, other) => Number(other.spec.stuck) - Number(one.spec.stuck) || other.time - one.time);
+  return { topics: sorted.slice(0, limit).map(({ spec }) => spec), total: specs.length };
+}

@@ -1,0 +1,10 @@
+import { render } from "preact";
+import { App } from "./app.js";
+import { drawAttention } from "./data/attention.js";
+import { connect } from "./data/connection.js";
+import { overview } from "./data/project.js";
+
+overview.start();
+connect();
+drawAttention();
+render(<App />, document.body);

@@ -1,0 +1,113 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { Icon } from "./icon.js";
+
+interface Bound<Value> {
+  label: string;
+  value: Value;
+  onChange(value: NoInfer<Value>): void;
+}
+
+/** A form that the page sends itself. Ctrl-Enter sends it from a text box. */
+export function Form(props: { class?: string; onSubmit(): void; children: ComponentChildren }): VNode {
+  return (
+    <form
+      class={props.class ?? "form"}
+      onSubmit={(event) => {
+        event.preventDefault();
+        props.onSubmit();
+      }}
+      onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
+        if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.requestSubmit();
+      }}
+    >
+      {props.children}
+    </form>
+  );
+}
+
+export function TextField(
+  props: Bound<string> & { rows?: number; required?: boolean; placeholder?: string },
+): VNode {
+  const id = useId();
+  const { label, onChange, rows, ...rest } = props;
+  const onInput = (event: { currentTarget: { value: string } }): void => onChange(event.currentTarget.value);
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {rows ? (
+        <textarea id={id} rows={rows} onInput={onInput} {...rest} />
+      ) : (
+        <input id={id} onInput={onInput} {...rest} />
+      )}
+    </div>
+  );
+}
+
+export function Select(
+  props: Bound<string> & { options: readonly (readonly [value: string, words: string])[] },
+): VNode {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{props.label}</label>
+      <select
+        id={id}
+        value={props.value}
+        onChange={({ currentTarget }) => props.onChange(currentTarget.value)}
+      >
+        {props.options.map(([value, words]) => (
+          <option key={value} value={value}>
+            {words}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+export function named(names: readonly string[]): [string, string][] {
+  return names.map((name) => [name, name]);
+}
+
+/** One of a few, side by side. */
+export function Choice<Value extends string>(
+  props: Bound<Value> & { options: readonly (readonly [value: Value, words: string])[] },
+): VNode {
+  const name = useId();
+  return (
+    <div class="choice" role="radiogroup" aria-label={props.label}>
+      {props.options.map(([value, words]) => (
+        <label key={value}>
+          <input
+            type="radio"
+            name={name}
+            checked={value === props.value}
+            onChange={() => props.onChange(value)}
+          />
+          {words}
+        </label>
+      ))}
+    </div>
+  );
+}
+
+export function Dialog(props: { title: string; onClose(): void; children: ComponentChildren }): VNode {
+  const id = useId();
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const { current } = dialog;
+    current?.showModal();
+    // Closing, unlike removal, gives the focus back.
+    return () => current?.close();
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby={id} onClose={props.onClose}>
+      <h2 id={id}>{props.title}</h2>
+      {props.children}
+      <button type="button" class="quiet close" aria-label="Close" onClick={props.onClose}>
+        <Icon name="cross" />
+      </button>
+    </dialog>
+  );
+}

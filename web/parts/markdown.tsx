@@ -1,0 +1,16 @@
+import { type ComponentChild, h, type VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { type Node, parseMarkdown } from "../text/markdown.js";
+import { visible } from "../text/visible.js";
+
+export function Markdown({ text }: { text: string }): VNode {
+  return useMemo(() => <div class="prose">{parseMarkdown(text).map(toElement)}</div>, [text]);
+}
+
+export function Source({ text }: { text: string }): VNode {
+  return <div class="as-written">{visible(text)}</div>;
+}
+
+function toElement(node: Node): ComponentChild {
+  return typeof node === "string" ? node : h(node.tag, node.attributes, node.children.map(toElement));
+}
