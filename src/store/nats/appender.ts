@@ -1,88 +1,70 @@
 import { backOff } from "../../core/backoff.js";
-import { GatepostError, messageOf } from "../../core/errors.js";
-import { randomId } from "../../core/ids.js";
+import { GatepostError } from "../../core/errors.js";
 import type { AppendResult, LoadedEntry, NewEntry } from "../port.js";
+import { withoutDoubt } from "./failures.js";
+import type { Ids } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
+import { idHeader } from "./layout.js";
 import type { Log } from "./log.js";
 
-/** Writes to the log: pointers first, then one compare-and-append that makes them true. */
+const MAX_ATTEMPTS = 2000;
+
+/** Writes one entry: pointers first, then one compare-and-append that makes them true. */
 export class Appender {
+  /** The last of this connection's appends to each thread. They queue, since only one could win a race. */
+  private readonly turns = new Map<string, Promise<unknown>>();
+
   constructor(
     private readonly log: Log,
+    private readonly ids: Ids,
     private readonly inboxes: Inboxes,
   ) {}
 
-  async append(entry: NewEntry, expectedHead?: number): Promise<AppendResult> {
-    for (let attempt = 0; ; attempt++) {
-      const result = await this.appendAfter(entry, expectedHead ?? (await this.log.head(entry)));
+  /** At the end of its thread, wherever that is. */
+  async append(entry: NewEntry, states: LoadedEntry["states"] = []): Promise<AppendResult> {
+    const subject = this.log.subjects.thread(entry);
+    const start = (): Promise<AppendResult> => this.race(entry, states);
+    // If the server is gone, those behind fail with the first instead of each waiting in turn.
+    const turn =
+      this.turns.get(subject)?.then(start, (error) => Promise.reject(withoutDoubt(error))) ?? start();
+    this.turns.set(subject, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.turns.get(subject) === turn) this.turns.delete(subject);
+    }
+  }
+
+  /** Only if `head` is its thread's last position. */
+  async appendAt(entry: NewEntry, head: number): Promise<AppendResult> {
+    const result = await this.attempt(entry, head, []);
+    const isStored = result.outcome === "conflict" && (await this.ids.locate(entry.session, entry.id));
+    return isStored ? { outcome: "duplicate" } : result;
+  }
+
+  private async race(entry: NewEntry, states: LoadedEntry["states"]): Promise<AppendResult> {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const result = await this.attempt(entry, await this.log.head(entry), states);
       if (result.outcome !== "conflict") return result;
-      if (expectedHead !== undefined) {
-        return (await this.log.locate(entry.session, entry.id)) ? { outcome: "duplicate" } : result;
-      }
       await backOff(attempt);
     }
-  }
-
-  async load(entries: readonly LoadedEntry[]): Promise<number> {
-    const seen = new Set<string>();
-    const stored = await Promise.all(entries.map(({ session, id }) => this.log.locate(session, id)));
-    let rest = entries.filter(({ session, id }, index) => {
-      const key = `${session}/${id}`;
-      return !stored[index] && !seen.has(key) && seen.add(key);
+    throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
+      next: "Nothing was stored. Try again.",
     });
-    const added = rest.length;
-    for (let attempt = 0; rest.length > 0; attempt++) {
-      await backOff(attempt);
-      const committed = await this.loadRun(rest);
-      // Whoever broke the run may have been loading the same entries.
-      const left = rest.slice(committed);
-      const taken = await Promise.all(left.map(({ session, id }) => this.log.locate(session, id)));
-      rest = left.filter((_, index) => !taken[index]);
-    }
-    return added;
   }
 
-  private async appendAfter(entry: NewEntry, head: number): Promise<AppendResult> {
+  private async attempt(entry: NewEntry, head: number, states: LoadedEntry["states"]): Promise<AppendResult> {
     const [reservation, pointers] = await Promise.all([
-      this.log.reserveId(entry, head),
-      this.inboxes.announce(entry, head),
+      this.ids.reserve(entry, head, head),
+      this.inboxes.announce(entry, head, states),
     ]);
-    const position = reservation === "reserved" ? await this.commit(entry, head) : undefined;
-    if (position !== undefined) return { outcome: "appended", position };
+    if (reservation === "reserved") {
+      await this.inboxes.preset(entry, states);
+      const subject = this.log.subjects.thread(entry);
+      const position = await this.log.stream.put(subject, entry.envelope, head, idHeader(entry.id));
+      if (position !== undefined) return { outcome: "appended", position };
+    }
     await this.inboxes.withdraw(pointers);
     return { outcome: reservation === "duplicate" ? "duplicate" : "conflict" };
-  }
-
-  private async commit(entry: NewEntry, head: number): Promise<number | undefined> {
-    try {
-      return await this.log.commit(entry, { expect: { lastSubjectSequence: head } });
-    } catch (cause) {
-      const message = `The server did not confirm the message (${messageOf(cause)}), so it may or may not be stored.`;
-      throw new GatepostError("failure", "OUTCOME_UNKNOWN", message, { cause });
-    }
-  }
-
-  /**
-   * Commits entries without waiting for each, at positions worked out beforehand. Each expects the
-   * one before it to be the stream's last, so another writer's message ends the run there.
-   */
-  private async loadRun(entries: readonly LoadedEntry[]): Promise<number> {
-    const start = await this.log.entries.lastSequence();
-    const [, pointers] = await Promise.all([
-      Promise.all(entries.map((entry, index) => this.log.pointId(entry, start + index))),
-      Promise.all(entries.map((entry, index) => this.inboxes.announce(entry, start + index, entry.states))),
-    ]);
-    const run = randomId();
-    const positions = await Promise.all(
-      entries.map((entry, index) =>
-        this.log.commit(entry, {
-          msgID: `${run}.${index}`,
-          expect: { lastSequence: start + index, ...(index > 0 && { lastMsgID: `${run}.${index - 1}` }) },
-        }),
-      ),
-    );
-    const committed = positions.filter((position) => position !== undefined).length;
-    await this.inboxes.withdraw(pointers.slice(committed).flat());
-    return committed;
   }
 }

@@ -1,43 +1,77 @@
-import { connect, type NatsConnection } from "@nats-io/transport-node";
-import { GatepostError, messageOf } from "../../core/errors.js";
-import { SANDBOX_ADVICE } from "../errors.js";
-import { redactUrl, type ServerSettings } from "../server.js";
+import {
+  type Authenticator,
+  connect,
+  jwtAuthenticator,
+  type NatsConnection,
+  type NodeConnectionOptions,
+  nkeyAuthenticator,
+} from "@nats-io/transport-node";
+import { GatepostError } from "../../core/errors.js";
+import { readTextFile } from "../../core/files.js";
+import { type Login, normalised, type ServerSettings } from "../server.js";
+import { serverFailure } from "./failures.js";
+import { Subjects } from "./subjects.js";
 
 /** Leaves a command time to report a silent server within five seconds. */
-export const TIMEOUT_MS = 3500;
+export const CONNECT_MS = 3500;
+const LEAST_MS_FOR_EACH_SERVER = 1100;
 
-export async function connectTo(settings: ServerSettings): Promise<NatsConnection> {
+export async function connectTo(given: ServerSettings): Promise<NatsConnection> {
+  const settings = normalised(given);
+  const connecting = connect(optionsFor(settings));
+  let timer: NodeJS.Timeout | undefined;
+  // The client's own time-out is for each address that it tries, and does not cover looking up a name.
+  const tooLate = new Promise<never>((_, reject) => {
+    timer = setTimeout(reject, CONNECT_MS, new Error("timeout"));
+  });
   try {
-    return await connect({
-      servers: settings.url,
-      name: "gatepost",
-      timeout: TIMEOUT_MS,
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 250,
-      noAsyncTraces: true,
-    });
+    return await Promise.race([connecting, tooLate]);
   } catch (cause) {
+    connecting.then((late) => late.close()).catch(() => undefined);
     throw serverFailure(settings, cause);
+  } finally {
+    clearTimeout(timer);
   }
 }
 
-export function serverFailure(settings: ServerSettings, cause: unknown): GatepostError {
-  if (cause instanceof GatepostError) return cause;
-  const server = `The NATS server at ${redactUrl(settings.url)}`;
-  const reason = messageOf(cause);
-  if (/stream not found/i.test(reason)) {
-    return new GatepostError(
-      "failure",
-      "STORE_MISSING",
-      `${server} has no project "${settings.namespace}".`,
-      {
-        next: "Check that it is the right server and that it kept its JetStream storage folder.",
-        cause,
-      },
-    );
-  }
-  return new GatepostError("failure", "SERVER_UNREACHABLE", `${server} did not answer (${reason}).`, {
-    next: `Check that it runs, with JetStream on, and that the URL is right. ${SANDBOX_ADVICE}`,
-    cause,
-  });
+function optionsFor({ url, namespace, login = {}, tls }: ServerSettings): NodeConnectionOptions {
+  const servers = url.split(",");
+  const pem = (path: string | undefined): string | undefined => path && readTextFile(path);
+  // The client ignores the scheme, and would send the login in the clear to a server without TLS.
+  const secure = tls !== undefined || url.includes("tls://");
+  return {
+    servers,
+    name: "gatepost",
+    inboxPrefix: new Subjects(namespace).replies,
+    timeout: Math.max(CONNECT_MS / servers.length, LEAST_MS_FOR_EACH_SERVER),
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 250,
+    reconnectJitterTLS: 250,
+    pingInterval: 10_000,
+    noAsyncTraces: true,
+    user: login.user,
+    pass: login.password,
+    token: login.token,
+    authenticator: authenticatorFor(login),
+    tls: secure
+      ? { ca: pem(tls?.ca), cert: pem(tls?.cert), key: pem(tls?.key), handshakeFirst: tls?.first }
+      : undefined,
+  };
+}
+
+/** The file is read again at each reconnection, so that a renewed one takes effect. */
+function authenticatorFor({ creds, nkey }: Login): Authenticator | undefined {
+  const path = creds ?? nkey;
+  if (path === undefined) return undefined;
+  const find = (pattern: RegExp): string => {
+    const found = pattern.exec(readTextFile(path))?.[0];
+    if (found) return found;
+    const what = creds ? "a NATS credentials file" : "an NKey user seed";
+    throw new GatepostError("failure", "BAD_CREDENTIALS", `${path} is not ${what}.`, {
+      next: "--creds takes a file with a JWT and a seed, and --nkey a file with a seed that starts with SU.",
+    });
+  };
+  // The client's own reader of credentials files fails on CRLF and on a missing last line break.
+  const seed = (): Uint8Array => Buffer.from(find(/\bSU[A-Z2-7]{56}\b/));
+  return creds ? jwtAuthenticator(() => find(/\beyJ[\w-]+\.[\w-]+\.[\w-]+/), seed) : nkeyAuthenticator(seed);
 }

@@ -12,9 +12,11 @@ import {
   type Pages,
   type StoredEntry,
 } from "../port.js";
-import { type BoxPointer, boxPointerSchema, decodeJson, deliveryStateSchema } from "./layout.js";
+import { batchesOf } from "./batches.js";
+import type { Ids } from "./ids.js";
+import { type BoxPointer, decodeBoxPointer, decodeDeliveryState } from "./layout.js";
 import type { Log } from "./log.js";
-import { type Clients, Stream, type StreamMessage } from "./stream.js";
+import type { Stream } from "./stream.js";
 import type { PointerList } from "./subjects.js";
 
 const UNREAD: DeliveryState = { state: "unread", claims: 0, changedAt: 0 };
@@ -26,48 +28,66 @@ interface Pointed {
 
 /** Who has what to read: lists of pointers into the log, and a state record for each delivery that changed. */
 export class Inboxes {
-  private readonly pointers: Stream;
   /** The pointer through which a delivery was found, to delete when it leaves that box. */
   private readonly foundThrough = new WeakMap<Delivery, number>();
 
   constructor(
-    clients: Clients,
     private readonly log: Log,
-  ) {
-    this.pointers = new Stream(clients, log.subjects.boxStream);
-  }
+    private readonly ids: Ids,
+    private readonly pointers: Stream,
+    private readonly state: Stream,
+  ) {}
 
   /** Tells each recipient where the entry will be, and returns the pointers' sequences. */
-  async announce(entry: NewEntry, after: number, states: LoadedEntry["states"] = []): Promise<number[]> {
-    const pointer = { id: entry.id, thread: entry.thread, after, size: entry.envelope.length };
-    const writes = entry.recipients.flatMap((agent) => {
-      const box = boxOf(states.find((state) => state.agent === agent) ?? UNREAD);
-      const lists: PointerList[] = box === "new" || box === "dead" ? ["all", box] : ["all"];
-      return lists.map((list) => this.point(list, { session: entry.session, agent }, entry.urgent, pointer));
-    });
-    const records = states.map(({ agent, ...state }) =>
-      this.log.state.put(
-        this.log.subjects.delivery({ session: entry.session, agent }, entry.id),
-        JSON.stringify(state),
+  announce(entry: NewEntry, after: number, states: LoadedEntry["states"]): Promise<number[]> {
+    const stateOf = new Map(states.map((state) => [state.agent, state]));
+    return Promise.all(
+      entry.recipients.flatMap((agent) => {
+        const state = stateOf.get(agent);
+        const box = boxOf(state ?? UNREAD);
+        const lists: PointerList[] = box === "new" || box === "dead" ? ["all", box] : ["all"];
+        const { id, session, thread, envelope, urgent } = entry;
+        const pointer = { id, thread, after, size: envelope.length, since: state && 0 };
+        return lists.map((list) => this.point(list, { session, agent }, urgent, pointer));
+      }),
+    );
+  }
+
+  /** Gives an entry that is not stored yet the states that it had elsewhere. */
+  async preset({ session, id }: NewEntry, states: LoadedEntry["states"]): Promise<void> {
+    await Promise.all(
+      states.map(({ agent, state, claims, changedAt, note }) =>
+        this.state.publish(
+          this.log.subjects.delivery({ session, agent }, id),
+          JSON.stringify({ state, claims, changedAt, note }),
+        ),
       ),
     );
-    const [sequences] = await Promise.all([Promise.all(writes), Promise.all(records)]);
-    return sequences;
   }
 
   async withdraw(sequences: readonly number[]): Promise<void> {
-    await Promise.all(sequences.map((seq) => this.pointers.delete(seq)));
+    await Promise.all(sequences.map((seq) => this.discard(seq)));
   }
 
   async *list(query: InboxQuery): Pages<InboxItem> {
     const subject = this.log.subjects.pointers(listOf(query.box), query, query.urgentOnly || undefined);
     // A repeated attempt at one send can leave two pointers to it.
     const seen = new Set<number>();
-    for await (const messages of this.pointers.range(subject, 0, query.expected)) {
-      for (const group of groupsOfBoundedSize(messages)) {
-        const found = await Promise.all(group.map((pointed) => this.resolve(query, pointed)));
-        const items = found
-          .filter((item) => item !== undefined)
+    const undecided = new Set<Pointed>();
+    const resolveAll = async (group: readonly Pointed[]): Promise<InboxItem[]> =>
+      (await Promise.all(group.map((pointed) => this.resolve(query, pointed, undecided)))).filter(
+        (item) => item !== undefined,
+      );
+    for await (const messages of this.pointers.range(subject, { after: 0, expected: query.expected })) {
+      const pointed = messages.map((message) => ({ seq: message.seq, pointer: decodeBoxPointer(message) }));
+      // A group's entries are fetched at once, and a server drops a client that has too much on its way.
+      for (const group of batchesOf(pointed, PAGE.most, ({ pointer }) => (pointer?.size ?? 0) / PAGE.bytes)) {
+        const found = await resolveAll(group);
+        // What was undecided a moment ago must not be overtaken by a later message of its thread.
+        const overtaken = [...undecided].filter(({ pointer }) =>
+          found.some(({ entry }) => entry.thread === pointer?.thread && entry.position > pointer.after),
+        );
+        const items = [...found, ...(await resolveAll(overtaken))]
           .filter(({ entry }) => !seen.has(entry.position) && seen.add(entry.position))
           .sort((one, other) => one.entry.position - other.entry.position);
         if (items.length > 0) yield items;
@@ -88,8 +108,8 @@ export class Inboxes {
   }
 
   async delivery(key: InboxKey, entry: Pick<StoredEntry, "id" | "position">): Promise<Delivery> {
-    const record = await this.log.state.last(this.log.subjects.delivery(key, entry.id));
-    const state = decodeJson(deliveryStateSchema, record) ?? UNREAD;
+    const record = await this.state.last(this.log.subjects.delivery(key, entry.id));
+    const state = decodeDeliveryState(record) ?? UNREAD;
     const { session, agent } = key;
     return { session, agent, id: entry.id, position: entry.position, ...state, revision: record?.seq ?? 0 };
   }
@@ -102,29 +122,41 @@ export class Inboxes {
     const subject = this.log.subjects.delivery(delivery, delivery.id);
     const { state, claims, changedAt, note } = to;
     const record = { state, claims, changedAt, note };
-    const revision = await this.log.state.put(subject, JSON.stringify(record), delivery.revision);
+    const revision = await this.state.put(subject, JSON.stringify(record), delivery.revision);
     if (revision === undefined) {
-      if (added) await this.pointers.delete(added);
+      // A write that was not answered may have won and been overwritten since.
+      if (added && boxOf(await this.delivery(delivery, delivery)) !== into) await this.discard(added);
       return undefined;
     }
-    if (from !== into && (from === "new" || from === "dead")) await this.unpoint(from, delivery);
+    if (from !== into && (from === "new" || from === "dead")) {
+      await this.unpoint(from, delivery).catch(() => undefined);
+    }
     const changed = { ...delivery, ...record, revision };
     const through = from === into ? this.foundThrough.get(delivery) : added;
     if (through) this.foundThrough.set(changed, through);
     return changed;
   }
 
-  private async resolve(query: InboxQuery, { seq, pointer }: Pointed): Promise<InboxItem | undefined> {
+  private async resolve(
+    query: InboxQuery,
+    pointed: Pointed,
+    undecided: Set<Pointed>,
+  ): Promise<InboxItem | undefined> {
+    const { seq, pointer } = pointed;
+    undecided.delete(pointed);
     if (!pointer) return this.discard(seq);
     const [entry, delivery] = await Promise.all([
       this.log.entryAfter({ session: query.session, thread: pointer.thread }, pointer.after),
       this.delivery(query, { id: pointer.id, position: 0 }),
     ]);
     // Its sender has yet to commit, or died first. The thread's next entry settles which.
-    if (!entry) return undefined;
+    if (!entry) {
+      undecided.add(pointed);
+      return undefined;
+    }
     if (entry.id !== pointer.id) return this.discard(seq);
     if (boxOf(delivery) !== query.box) {
-      const moveUndecided = pointer.since === delivery.revision;
+      const moveUndecided = (pointer.since ?? -1) >= delivery.revision;
       return query.box === "cur" || moveUndecided ? undefined : this.discard(seq);
     }
     delivery.position = entry.position;
@@ -132,8 +164,9 @@ export class Inboxes {
     return { delivery, entry };
   }
 
+  /** Only tidying: the next reader drops a dead pointer that stays. */
   private async discard(seq: number): Promise<undefined> {
-    await this.pointers.delete(seq);
+    await this.pointers.delete(seq).catch(() => undefined);
     return undefined;
   }
 
@@ -144,12 +177,13 @@ export class Inboxes {
     pointer: BoxPointer,
   ): Promise<number> {
     return (
-      (await this.pointers.put(this.log.subjects.pointers(list, key, urgent), JSON.stringify(pointer))) ?? 0
+      (await this.pointers.publish(this.log.subjects.pointers(list, key, urgent), JSON.stringify(pointer))) ??
+      0
     );
   }
 
   private async pointAgain(list: PointerList, delivery: Delivery): Promise<number | undefined> {
-    const located = await this.log.locate(delivery.session, delivery.id);
+    const located = await this.ids.locate(delivery.session, delivery.id);
     if (!located) return undefined;
     const { thread, after, urgent } = located.pointer;
     const size = located.entry.envelope.length;
@@ -165,9 +199,11 @@ export class Inboxes {
   private async unpoint(list: PointerList, delivery: Delivery): Promise<void> {
     const known = this.foundThrough.get(delivery);
     if (known) return this.pointers.delete(known);
-    for await (const messages of this.pointers.range(this.log.subjects.pointers(list, delivery), 0)) {
+    for await (const messages of this.pointers.range(this.log.subjects.pointers(list, delivery), {
+      after: 0,
+    })) {
       const stale = messages.find((message) => {
-        const pointer = decodeJson(boxPointerSchema, message);
+        const pointer = decodeBoxPointer(message);
         return pointer?.id === delivery.id && (pointer.since ?? -1) < delivery.revision;
       });
       if (stale) return this.pointers.delete(stale.seq);
@@ -177,20 +213,4 @@ export class Inboxes {
 
 function listOf(box: Box): PointerList {
   return box === "cur" ? "all" : box;
-}
-
-/** A group's entries are fetched at once, and a server drops a client that has too much on its way. */
-function groupsOfBoundedSize(messages: readonly StreamMessage[]): Pointed[][] {
-  const groups: Pointed[][] = [];
-  let bytes = Number.POSITIVE_INFINITY;
-  for (const message of messages) {
-    if (bytes >= PAGE.bytes) {
-      groups.push([]);
-      bytes = 0;
-    }
-    const pointer = decodeJson(boxPointerSchema, message);
-    groups.at(-1)?.push({ seq: message.seq, pointer });
-    bytes += pointer?.size ?? 0;
-  }
-  return groups;
 }

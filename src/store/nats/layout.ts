@@ -1,66 +1,118 @@
-import { type JetStreamManager, StorageType, type StreamConfig } from "@nats-io/jetstream";
+import type { MsgHdrs } from "@nats-io/transport-node";
 import * as z from "zod/mini";
-import { newerFormat } from "../errors.js";
-import type { StreamMessage } from "./stream.js";
-import type { Subjects } from "./subjects.js";
-
-const FORMAT = 1;
+import { LIMITS } from "../../core/limits.js";
+import { HANDLE } from "../../core/names.js";
+import type { DeliveryState } from "../port.js";
 
 /** The header of a log message that holds its id. */
-export const ID_HEADER = "Gatepost-Id";
+const ID_HEADER = "Gatepost-Id";
+
+export interface StreamMessage {
+  subject: string;
+  seq: number;
+  data: Uint8Array;
+  headers(): MsgHdrs | undefined;
+}
 
 /**
  * Says where an entry will be: next on `thread` after the sequence `after`. It is written before
  * the entry, so a crash leaves at worst a pointer to nothing, and never mail that nobody hears of.
  */
-const place = { thread: z.string(), after: z.number() };
+export interface Place {
+  thread: string;
+  after: number;
+}
 
-export const idPointerSchema = z.object({ ...place, to: z.array(z.string()), urgent: z.boolean() });
-export type IdPointer = z.infer<typeof idPointerSchema>;
+/** The index holds a list of these for each id: one for each attempt that may yet succeed, or has. */
+export interface IdPointer extends Place {
+  to: string[];
+  urgent: boolean;
+}
 
-export const boxPointerSchema = z.object({
-  ...place,
-  id: z.string(),
-  size: z.optional(z.number()),
+export interface BoxPointer extends Place {
+  id: string;
+  /** The envelope's length. */
+  size?: number | undefined;
   /** Set when written ahead of a move into the box: the delivery's revision before that move. */
-  since: z.optional(z.number()),
-});
-export type BoxPointer = z.infer<typeof boxPointerSchema>;
+  since?: number | undefined;
+}
 
-export const deliveryStateSchema = z.object({
-  state: z.enum(["unread", "claimed", "read", "dead", "discarded"]),
-  claims: z.number(),
-  changedAt: z.number(),
-  note: z.optional(z.record(z.string(), z.unknown())),
-});
+// Any client of the server can publish garbage, so nothing below throws.
 
-/** `undefined` for garbage, which any client of the server can publish. */
-export function decodeJson<Value>(schema: z.ZodMiniType<Value>, message?: StreamMessage): Value | undefined {
+export function headerOf(message: StreamMessage, name: string): string {
   try {
-    return message && schema.parse(JSON.parse(Buffer.from(message.data).toString()));
+    return message.headers()?.get(name) ?? "";
   } catch {
-    return undefined;
+    return "";
   }
 }
 
-/** Creating a stream that exists with the same settings succeeds, so this can be repeated. */
-export async function createStreams(manager: JetStreamManager, subjects: Subjects): Promise<void> {
-  const stream = (name: string, part: string, settings: Partial<StreamConfig>): Promise<unknown> =>
-    manager.streams.add({
-      name,
-      subjects: [`${subjects.prefix}.${part}.>`],
-      storage: StorageType.File,
-      metadata: { gatepost_format: String(FORMAT) },
-      deny_purge: true,
-      ...settings,
-    });
-  await stream(subjects.boxStream, "box", {});
-  await stream(subjects.stateStream, "state", { deny_delete: true, max_msgs_per_subject: 1 });
-  await stream(subjects.logStream, "log", { deny_delete: true });
+export function idHeader(id: string): Record<string, string> {
+  return { [ID_HEADER]: encodeURIComponent(id) };
 }
 
-export async function checkFormat(manager: JetStreamManager, subjects: Subjects): Promise<void> {
-  const { config } = await manager.streams.info(subjects.logStream);
-  const format = Number(config.metadata?.gatepost_format);
-  if (format > FORMAT) throw newerFormat(`The stream ${subjects.logStream}`, format, FORMAT);
+export function idOf(message: StreamMessage): string {
+  try {
+    const id = decodeURIComponent(headerOf(message, ID_HEADER));
+    if (isText(id, LIMITS.idBytes)) return id;
+  } catch {
+    // Named below.
+  }
+  return `position-${message.seq}`;
 }
+
+type Decoder<Value> = (message: StreamMessage | undefined) => Value | undefined;
+
+/** Each schema is built on first use, since that costs a command start-up time. */
+function decoder<Value>(build: () => z.ZodMiniType<Value>): Decoder<Value> {
+  let schema: z.ZodMiniType<Value> | undefined;
+  return (message) => {
+    if (!message) return undefined;
+    schema ??= build();
+    try {
+      return schema.parse(JSON.parse(Buffer.from(message.data).toString()));
+    } catch {
+      return undefined;
+    }
+  };
+}
+
+/** These end up in subjects, and a server drops the connection over one that is too long. */
+function isText(value: unknown, maxBytes: number): boolean {
+  return typeof value === "string" && value !== "" && Buffer.byteLength(value) <= maxBytes;
+}
+
+const text = (maxBytes: number): z.ZodMiniType<string> => z.custom((value) => isText(value, maxBytes));
+const count = (): z.ZodMiniType<number> =>
+  z.custom((value) => Number.isSafeInteger(value) && Number(value) >= 0);
+
+export const decodeIdPointers: Decoder<IdPointer[]> = decoder(() =>
+  z.array(
+    z.object({
+      thread: text(LIMITS.threadBytes),
+      after: count(),
+      to: z.array(z.custom<string>((value) => typeof value === "string" && HANDLE.test(value))),
+      urgent: z.boolean(),
+    }),
+  ),
+);
+
+export const decodeBoxPointer: Decoder<BoxPointer> = decoder(() => {
+  const optionalCount = z.optional(count());
+  return z.object({
+    id: text(LIMITS.idBytes),
+    thread: text(LIMITS.threadBytes),
+    after: count(),
+    size: optionalCount,
+    since: optionalCount,
+  });
+});
+
+export const decodeDeliveryState: Decoder<DeliveryState> = decoder(() =>
+  z.object({
+    state: z.enum(["unread", "claimed", "read", "dead", "discarded"]),
+    claims: count(),
+    changedAt: z.number(),
+    note: z.optional(z.record(z.string(), z.unknown())),
+  }),
+);

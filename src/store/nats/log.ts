@@ -1,95 +1,101 @@
-import type { JetStreamPublishOptions } from "@nats-io/jetstream";
-import { headers } from "@nats-io/transport-node";
-import type { NewEntry, Pages, StoredEntry, ThreadInfo, ThreadKey } from "../port.js";
-import { decodeJson, ID_HEADER, type IdPointer, idPointerSchema } from "./layout.js";
-import { type Clients, Stream, type StreamMessage } from "./stream.js";
+import { PAGE, type Pages, type StoredEntry, type ThreadInfo, type ThreadKey } from "../port.js";
+import { batchesOf } from "./batches.js";
+import { idOf, type StreamMessage } from "./layout.js";
+import type { Link } from "./link.js";
+import { type Range, Stream } from "./stream.js";
 import type { Subjects } from "./subjects.js";
 
-export interface Located {
-  entry: StoredEntry;
-  pointer: IdPointer;
-}
-
-/** The log stream, and the index by id that points into it. */
+/** Reads the log stream, which has a subject for each thread. */
 export class Log {
-  readonly entries: Stream;
-  readonly state: Stream;
+  readonly stream: Stream;
 
   constructor(
-    clients: Clients,
+    link: Link,
     readonly subjects: Subjects,
   ) {
-    this.entries = new Stream(clients, subjects.logStream);
-    this.state = new Stream(clients, subjects.stateStream);
+    this.stream = new Stream(link, subjects.logStream);
   }
 
   async head(key: ThreadKey): Promise<number> {
-    return (await this.entries.last(this.subjects.thread(key)))?.seq ?? 0;
+    return (await this.stream.last(this.subjects.thread(key)))?.seq ?? 0;
   }
 
   /** What a pointer points at: the thread's first entry after a position, whoever won that place. */
   async entryAfter(key: ThreadKey, after: number): Promise<StoredEntry | undefined> {
-    const message = await this.entries.next(this.subjects.thread(key), after);
-    return message && this.toEntry(message);
+    const message = await this.stream.next(this.subjects.thread(key), after);
+    return message && toEntry(key, message);
   }
 
-  async *range(subject: string, after: number): Pages<StoredEntry> {
-    for await (const page of this.entries.range(subject, after))
-      yield page.map((message) => this.toEntry(message));
+  async *thread(key: ThreadKey, range: Range): Pages<StoredEntry> {
+    for await (const page of this.stream.range(this.subjects.thread(key), range))
+      yield page.map((message) => toEntry(key, message));
+  }
+
+  /** The last `count` entries of a thread that come after a position. */
+  async *tail(key: ThreadKey, after: number, count: number): Pages<StoredEntry> {
+    let tail: StoredEntry[] = [];
+    for (const window of windowsBack(await this.head(key), after, count)) {
+      if (tail.length >= count) break;
+      let earlier: StoredEntry[] = [];
+      for await (const page of this.thread(key, window))
+        earlier = earlier.concat(page).slice(tail.length - count);
+      tail = earlier.concat(tail);
+    }
+    yield* batchesOf(tail, PAGE.most);
+  }
+
+  /** The entries of one session, or of all. */
+  async *scan(session: string | undefined, range: Range): Pages<StoredEntry> {
+    for await (const page of this.stream.range(this.subjects.threads(session), range)) {
+      const entries = page.flatMap((message) => {
+        const key = this.subjects.threadOf(message.subject);
+        return key ? [toEntry(key, message)] : [];
+      });
+      if (entries.length > 0) yield entries;
+    }
   }
 
   async threads(session?: string, family?: string): Promise<ThreadInfo[]> {
-    const counts = await this.entries.subjectCounts(this.subjects.threads(session, family));
-    return counts.map(([subject, count]) => ({ ...this.subjects.threadOf(subject), count }));
+    const counts = await this.stream.subjectCounts(this.subjects.threads(session, family));
+    return [...counts].flatMap(([subject, count]) => {
+      const key = this.subjects.threadOf(subject);
+      return key ? [{ ...key, count }] : [];
+    });
   }
 
-  async locate(session: string, id: string): Promise<Located | undefined> {
-    const pointer = decodeJson(idPointerSchema, await this.state.last(this.subjects.id(session, id)));
-    const entry = pointer && (await this.entryAfter({ session, thread: pointer.thread }, pointer.after));
-    return pointer && entry?.id === id ? { entry, pointer } : undefined;
-  }
-
-  /** Points the index at the place after `head`, unless the id is stored or that place is already gone. */
-  async reserveId(entry: NewEntry, head: number): Promise<"reserved" | "duplicate" | "conflict"> {
-    if (await this.pointId(entry, head, 0)) return "reserved";
-    const current = await this.state.last(this.subjects.id(entry.session, entry.id));
-    const pointer = decodeJson(idPointerSchema, current);
-    if (pointer) {
-      const taken = await this.entryAfter({ session: entry.session, thread: pointer.thread }, pointer.after);
-      if (taken?.id === entry.id) return "duplicate";
-      // Another attempt at this message saw a later head and may yet win.
-      if (!taken && pointer.thread === entry.thread && pointer.after > head) return "conflict";
+  /** Looks back through the end of the log while that is cheaper than asking for each thread's head. */
+  async recentThreads(session: string, limit: number): Promise<(ThreadInfo & { head: number })[]> {
+    const threads = await this.threads(session);
+    const heads = new Map<string, number>();
+    const end = threads.length > limit ? await this.stream.lastSequence() : 0;
+    for (const window of windowsBack(end, Math.max(end - 4 * threads.length, 0), 2 * limit)) {
+      if (heads.size >= limit) break;
+      for await (const page of this.scan(session, window)) {
+        for (const { thread, position } of page)
+          heads.set(thread, Math.max(heads.get(thread) ?? 0, position));
+      }
     }
-    return (await this.pointId(entry, head, current?.seq ?? 0)) ? "reserved" : "conflict";
-  }
-
-  async pointId(entry: NewEntry, after: number, expected?: number): Promise<boolean> {
-    const pointer: IdPointer = {
-      thread: entry.thread,
-      after,
-      to: [...entry.recipients],
-      urgent: entry.urgent,
-    };
-    const subject = this.subjects.id(entry.session, entry.id);
-    return (await this.state.put(subject, JSON.stringify(pointer), expected)) !== undefined;
-  }
-
-  commit(entry: NewEntry, options: Partial<JetStreamPublishOptions>): Promise<number | undefined> {
-    const header = headers();
-    header.set(ID_HEADER, encodeURIComponent(entry.id));
-    return this.entries.publish(this.subjects.thread(entry), entry.envelope, { ...options, headers: header });
-  }
-
-  private toEntry(message: StreamMessage): StoredEntry {
-    const key = this.subjects.threadOf(message.subject);
-    return { ...key, position: message.seq, id: idOf(message), envelope: message.data };
+    const unseen = heads.size >= limit ? [] : threads.filter(({ thread }) => !heads.has(thread));
+    for (const batch of batchesOf(unseen, PAGE.first)) {
+      await Promise.all(batch.map(async (info) => heads.set(info.thread, await this.head(info))));
+    }
+    return threads
+      .map((info) => ({ ...info, head: heads.get(info.thread) ?? 0 }))
+      .filter(({ head }) => head > 0)
+      .sort((one, other) => other.head - one.head)
+      .slice(0, limit);
   }
 }
 
-function idOf(message: StreamMessage): string {
-  try {
-    return decodeURIComponent(message.headers?.get(ID_HEADER) ?? "") || `position-${message.seq}`;
-  } catch {
-    return `position-${message.seq}`;
+/** JetStream cannot read backwards, so this gives ever wider ranges, from `end` back to `floor`. */
+function* windowsBack(end: number, floor: number, firstSpan: number): Generator<Range> {
+  for (let until = end, span = Math.max(firstSpan, 1); until > floor; span *= 4) {
+    const after = Math.max(until - span, floor);
+    yield { after, until };
+    until = after;
   }
+}
+
+function toEntry({ session, thread }: ThreadKey, message: StreamMessage): StoredEntry {
+  return { session, thread, position: message.seq, id: idOf(message), envelope: message.data };
 }

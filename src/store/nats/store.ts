@@ -1,4 +1,4 @@
-import { jetstream, jetstreamManager } from "@nats-io/jetstream";
+import { type GatepostError, usageError } from "../../core/errors.js";
 import { MAX_ENVELOPE_BYTES } from "../../core/limits.js";
 import {
   type AppendResult,
@@ -21,11 +21,16 @@ import {
 } from "../port.js";
 import type { ServerSettings } from "../server.js";
 import { Appender } from "./appender.js";
-import { connectTo, serverFailure, TIMEOUT_MS } from "./connection.js";
+import { batchesOf } from "./batches.js";
+import { serverFailure } from "./failures.js";
+import { Ids } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
-import { checkFormat, createStreams } from "./layout.js";
+import type { StreamMessage } from "./layout.js";
+import { Link } from "./link.js";
+import { Loader } from "./loader.js";
 import { Log } from "./log.js";
-import type { Clients, StreamMessage } from "./stream.js";
+import { provision } from "./provision.js";
+import { Stream } from "./stream.js";
 import { fromToken, Subjects } from "./subjects.js";
 
 /** Room in a publish for its headers. */
@@ -33,43 +38,46 @@ const HEADER_BYTES = 1024;
 
 /** The store for teams: three JetStream streams for each project. */
 export class NatsStore implements Store {
+  readonly maxEnvelopeBytes: number;
+  private readonly state: Stream;
   private readonly log: Log;
+  private readonly ids: Ids;
   private readonly inboxes: Inboxes;
   private readonly appender: Appender;
+  private readonly loader: Loader;
 
-  static async open(settings: ServerSettings, options: { create?: boolean } = {}): Promise<NatsStore> {
-    const connection = await connectTo(settings);
+  static async open(settings: ServerSettings, { create }: { create?: boolean } = {}): Promise<NatsStore> {
+    const link = await Link.open(settings);
     try {
-      const manager = await jetstreamManager(connection, { checkAPI: false, timeout: TIMEOUT_MS });
       const subjects = new Subjects(settings.namespace);
-      if (options.create) await createStreams(manager, subjects);
-      await checkFormat(manager, subjects);
-      const clients = { connection, manager, jetstream: jetstream(connection, { timeout: TIMEOUT_MS }) };
-      return new NatsStore(settings, clients, subjects);
+      const { num_replicas } = await provision(link, subjects, { create, replicas: settings.replicas });
+      return new NatsStore(settings, link, subjects, num_replicas);
     } catch (error) {
-      await connection.close();
+      await link.close();
       throw serverFailure(settings, error);
     }
   }
 
   private constructor(
     private readonly settings: ServerSettings,
-    private readonly clients: Clients,
+    private readonly link: Link,
     private readonly subjects: Subjects,
+    replicas: number,
   ) {
-    this.log = new Log(clients, subjects);
-    this.inboxes = new Inboxes(clients, this.log);
-    this.appender = new Appender(this.log, this.inboxes);
-  }
-
-  get maxEnvelopeBytes(): number {
-    const serverLimit = this.clients.connection.info?.max_payload ?? Number.POSITIVE_INFINITY;
-    return Math.min(serverLimit - HEADER_BYTES, MAX_ENVELOPE_BYTES);
+    this.maxEnvelopeBytes = Math.min(link.info.max_payload - HEADER_BYTES, MAX_ENVELOPE_BYTES);
+    this.state = new Stream(link, subjects.stateStream);
+    this.log = new Log(link, subjects);
+    this.ids = new Ids(this.log, this.state);
+    this.inboxes = new Inboxes(this.log, this.ids, new Stream(link, subjects.boxStream), this.state);
+    this.appender = new Appender(this.log, this.ids, this.inboxes);
+    this.loader = new Loader(this.log, this.ids, this.inboxes, this.appender, replicas > 1);
   }
 
   append(entry: NewEntry, expectedHead?: number): Promise<AppendResult> {
     return this.guard(async () => {
-      const result = await this.appender.append(entry, expectedHead);
+      const result = await (expectedHead === undefined
+        ? this.appender.append(entry)
+        : this.appender.appendAt(entry, expectedHead));
       if (result.outcome === "appended") this.ringFor([entry]);
       return result;
     });
@@ -77,32 +85,33 @@ export class NatsStore implements Store {
 
   load(entries: readonly LoadedEntry[]): Promise<number> {
     return this.guard(async () => {
-      let added = 0;
-      for (const batch of batchesOf(entries, PAGE.most)) added += await this.appender.load(batch);
+      const oversized = entries.find(({ envelope }) => envelope.length > this.maxEnvelopeBytes);
+      if (oversized) throw overPayloadLimit(oversized, this.maxEnvelopeBytes);
+      const added = await this.loader.load(entries);
       this.ringFor(entries);
       return added;
     });
   }
 
-  async *read(key: ThreadKey, range: { after?: number; last?: number | undefined } = {}): Pages<StoredEntry> {
-    const pages = this.guardPages(this.log.range(this.subjects.thread(key), range.after ?? 0));
-    if (range.last === undefined) return yield* pages;
-    // JetStream cannot read a subject backwards.
-    let tail: StoredEntry[] = [];
-    for await (const page of pages) tail = [...tail, ...page].slice(-range.last);
-    if (tail.length > 0) yield tail;
+  read(
+    key: ThreadKey,
+    { after = 0, last }: { after?: number; last?: number | undefined } = {},
+  ): Pages<StoredEntry> {
+    return this.guardPages(
+      last === undefined ? this.log.thread(key, { after }) : this.log.tail(key, after, last),
+    );
   }
 
   scan(after = 0): Pages<StoredEntry> {
-    return this.guardPages(this.log.range(this.subjects.threads(), after));
+    return this.guardPages(this.log.scan(undefined, { after }));
   }
 
   lastPosition(): Promise<number> {
-    return this.guard(() => this.log.entries.lastSequence());
+    return this.guard(() => this.log.stream.lastSequence());
   }
 
   get(session: string, id: string): Promise<StoredEntry | undefined> {
-    return this.guard(async () => (await this.log.locate(session, id))?.entry);
+    return this.guard(async () => (await this.ids.locate(session, id))?.entry);
   }
 
   threads(filter: { session?: string | undefined; family?: string } = {}): Promise<ThreadInfo[]> {
@@ -110,15 +119,7 @@ export class NatsStore implements Store {
   }
 
   recentThreads(session: string, limit: number): Promise<(ThreadInfo & { head: number })[]> {
-    return this.guard(async () => {
-      const threads: (ThreadInfo & { head: number })[] = [];
-      for (const batch of batchesOf(await this.log.threads(session), PAGE.first)) {
-        threads.push(
-          ...(await Promise.all(batch.map(async (info) => ({ ...info, head: await this.log.head(info) })))),
-        );
-      }
-      return threads.sort((one, other) => other.head - one.head).slice(0, limit);
-    });
+    return this.guard(() => this.log.recentThreads(session, limit));
   }
 
   inbox(query: InboxQuery): Pages<InboxItem> {
@@ -131,7 +132,7 @@ export class NatsStore implements Store {
 
   deliveries(session: string, id: string, agent?: string): Promise<Delivery[]> {
     return this.guard(async () => {
-      const located = await this.log.locate(session, id);
+      const located = await this.ids.locate(session, id);
       if (!located) return [];
       const agents = located.pointer.to.filter((recipient) => recipient === (agent ?? recipient)).sort();
       return Promise.all(
@@ -155,41 +156,49 @@ export class NatsStore implements Store {
 
   record(space: string, key: string): Promise<StoredRecord | undefined> {
     return this.guard(async () => {
-      const message = await this.log.state.last(this.subjects.record(space, key));
+      const message = await this.state.last(this.subjects.record(space, key));
       return message && toRecord(message);
     });
   }
 
   records(space: string): Promise<StoredRecord[]> {
     return this.guard(async () => {
-      const records = (await collect(this.log.state.range(this.subjects.record(space), 0))).map(toRecord);
+      const records = (await collect(this.state.range(this.subjects.record(space), { after: 0 }))).map(
+        toRecord,
+      );
       // A record that changed during the read comes twice.
       return [...new Map(records.map((record) => [record.key, record])).values()];
     });
   }
 
   putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean> {
-    return this.guard(
-      async () =>
-        (await this.log.state.put(this.subjects.record(space, key), value, expectedRevision)) !== undefined,
-    );
+    const subject = this.subjects.record(space, key);
+    return this.guard(async () => {
+      const revision = await (expectedRevision === undefined
+        ? this.state.publish(subject, value)
+        : this.state.put(subject, value, expectedRevision));
+      return revision !== undefined;
+    });
   }
 
   subscribe(interest: Interest, wake: () => void): Promise<() => void> {
+    const { connection, onReconnect } = this.link;
+    const ring = (): void => wake();
     return this.guard(async () => {
-      const subscriptions = this.bellsOf(interest).map((subject) =>
-        this.clients.connection.subscribe(subject, { callback: () => wake() }),
+      const subscriptions = this.bellsOf(interest).map((bell) =>
+        connection.subscribe(bell, { callback: ring }),
       );
+      // Bells that rang while the connection was down are gone.
+      onReconnect.add(ring);
       return () => {
+        onReconnect.delete(ring);
         for (const subscription of subscriptions) subscription.unsubscribe();
       };
     });
   }
 
-  async close(): Promise<void> {
-    // The client writes on the next turn; without one, the last bell would be dropped.
-    await new Promise(setImmediate);
-    await this.clients.connection.close();
+  close(): Promise<void> {
+    return this.link.close();
   }
 
   private bellsOf(interest: Interest): string[] {
@@ -208,7 +217,8 @@ export class NatsStore implements Store {
   }
 
   private ring(subjects: readonly string[]): void {
-    for (const subject of new Set(subjects)) this.clients.connection.publish(subject);
+    const { connection } = this.link;
+    if (!connection.isClosed()) for (const subject of new Set(subjects)) connection.publish(subject);
   }
 
   private async guard<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -232,8 +242,10 @@ function toRecord({ subject, data, seq }: StreamMessage): StoredRecord {
   return { key: fromToken(subject.split(".").at(-1)), value: Buffer.from(data).toString(), revision: seq };
 }
 
-function batchesOf<Item>(items: readonly Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
+function overPayloadLimit({ id, envelope }: NewEntry, limit: number): GatepostError {
+  return usageError(
+    "TOO_LARGE",
+    `Too large: the message ${id} takes ${envelope.length} bytes, and this NATS server has a limit of ${limit}.`,
+    "Raise the server's max_payload to 13MB, then run the command again.",
   );
 }

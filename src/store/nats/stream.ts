@@ -1,64 +1,82 @@
-import {
-  AckPolicy,
-  DeliverPolicy,
-  JetStreamApiError,
-  type JetStreamClient,
-  type JetStreamManager,
-  type JetStreamPublishOptions,
-  type MsgRequest,
-} from "@nats-io/jetstream";
-import { createInbox, type MsgHdrs, type NatsConnection, nanos } from "@nats-io/transport-node";
-import { MAX_ENVELOPE_BYTES } from "../../core/limits.js";
-import { nextPageSize, PAGE, type Pages } from "../port.js";
-import { TIMEOUT_MS } from "./connection.js";
+import type { MsgRequest, PubAck, StreamInfo } from "@nats-io/jetstream";
+import { headers, MsgHdrsImpl } from "@nats-io/transport-node";
+import { sleep } from "../../core/backoff.js";
+import { randomId } from "../../core/ids.js";
+import { PAGE, type Pages } from "../port.js";
+import { consume } from "./bulk.js";
+import { API, ApiError, hasCode, InDoubt, isOverLimit } from "./failures.js";
+import { headerOf, type StreamMessage } from "./layout.js";
+import type { Link, RequestOptions } from "./link.js";
 
-/** Wrong last sequence, the same while another write is in flight, and wrong last message id. */
-const CONFLICT_CODES = [10071, 10164, 10070];
-const ALREADY_DELETED_CODES = [10043, 10057];
+/** Tells a writer who heard no answer whether the message in the place that it wanted is its own. */
+const WRITE_HEADER = "Gatepost-Write";
+const LOOKS_AT_A_DOUBTFUL_WRITE = 100;
 /** A consumer costs about as much to set up as this many single reads. */
 const READS_BEFORE_CONSUMER = 12;
 
-export interface StreamMessage {
-  subject: string;
-  seq: number;
-  data: Uint8Array;
-  headers: MsgHdrs | undefined;
-}
+type Headers = Readonly<Record<string, string | number>>;
 
-export interface Clients {
-  connection: NatsConnection;
-  jetstream: JetStreamClient;
-  manager: JetStreamManager;
+export interface Range {
+  after: number;
+  /** The last sequence wanted. */
+  until?: number | undefined;
+  /** How many messages the caller expects to need. */
+  expected?: number | undefined;
 }
 
 /** One JetStream stream. Single reads go to its leader, since a replica may lag behind an acknowledged write. */
 export class Stream {
   constructor(
-    private readonly clients: Clients,
+    private readonly link: Link,
     readonly name: string,
   ) {}
 
-  /** Returns the new sequence, or `undefined` when an expectation did not hold. */
+  /** Returns the new sequence, or `undefined` when an expectation in `fields` did not hold. */
   async publish(
     subject: string,
     data: Uint8Array | string,
-    options: Partial<JetStreamPublishOptions> = {},
+    fields?: Headers,
+    options?: RequestOptions,
   ): Promise<number | undefined> {
+    const all = fields && headers();
+    for (const name in fields) all?.set(name, String(fields[name]));
     try {
-      return (await this.clients.jetstream.publish(subject, data, options)).seq;
+      return (await this.link.request<PubAck>(subject, data, { ...options, headers: all })).seq;
     } catch (error) {
-      if (hasCode(error, CONFLICT_CODES)) return undefined;
+      if (hasCode(error, API.wrongLastSequence, API.wrongLastId)) return undefined;
       throw error;
     }
   }
 
-  /** Publishes only if the subject's last sequence is `expected`, when one is given. */
-  put(subject: string, value: string, expected?: number): Promise<number | undefined> {
-    return this.publish(
-      subject,
-      value,
-      expected === undefined ? {} : { expect: { lastSubjectSequence: expected } },
-    );
+  /**
+   * Publishes only if the subject's last sequence is `expected`, and at most once however often it
+   * has to be sent. Throws `InDoubt` if the server went away before that could be settled.
+   */
+  async put(
+    subject: string,
+    data: Uint8Array | string,
+    expected: number,
+    fields?: Headers,
+  ): Promise<number | undefined> {
+    const write = randomId(12);
+    const all = { ...fields, "Nats-Expected-Last-Subject-Sequence": expected, [WRITE_HEADER]: write };
+    let doubtful = false;
+    const onDoubt = (): void => {
+      doubtful = true;
+    };
+    try {
+      for (let look = 0; look < LOOKS_AT_A_DOUBTFUL_WRITE; look++) {
+        const seq = await this.publish(subject, data, all, { onDoubt });
+        if (seq !== undefined || !doubtful) return seq;
+        const winner = await this.next(subject, expected);
+        if (winner) return headerOf(winner, WRITE_HEADER) === write ? winner.seq : undefined;
+        await sleep(100);
+      }
+      throw new Error("timeout");
+    } catch (error) {
+      // One node can fail to store what the others have stored.
+      throw doubtful || (error instanceof ApiError && !isOverLimit(error)) ? new InDoubt(error) : error;
+    }
   }
 
   last(subject: string): Promise<StreamMessage | undefined> {
@@ -71,114 +89,73 @@ export class Stream {
 
   async delete(seq: number): Promise<void> {
     try {
-      await this.clients.manager.streams.deleteMessage(this.name, seq, false);
+      await this.link.api(`STREAM.MSG.DELETE.${this.name}`, { seq, no_erase: true });
     } catch (error) {
-      if (!hasCode(error, ALREADY_DELETED_CODES)) throw error;
+      if (!hasCode(error, API.noSequence, API.deleteFailed)) throw error;
     }
   }
 
+  info(request?: object): Promise<StreamInfo & { total?: number }> {
+    return this.link.api(`STREAM.INFO.${this.name}`, request);
+  }
+
   async lastSequence(): Promise<number> {
-    return (await this.clients.manager.streams.info(this.name)).state.last_seq;
+    return (await this.info()).state.last_seq;
   }
 
-  async subjectCounts(filter: string): Promise<[subject: string, count: number][]> {
-    const { state } = await this.clients.manager.streams.info(this.name, { subjects_filter: filter });
-    return Object.entries(state.subjects ?? {});
+  async subjectCounts(filter: string): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    for (let offset = 0; ; ) {
+      const { state, total = 0 } = await this.info({ subjects_filter: filter, offset });
+      const page = Object.entries(state.subjects ?? {});
+      for (const [subject, count] of page) counts.set(subject, count);
+      offset += page.length;
+      if (page.length === 0 || offset >= total) return counts;
+    }
   }
 
-  /** Every message on `subject` after a sequence. The leader has the last word on where it ends. */
-  async *range(
-    subject: string,
-    start: number,
-    expected: number = READS_BEFORE_CONSUMER,
-  ): Pages<StreamMessage> {
-    let after = start;
-    for (let reads = Math.min(expected, READS_BEFORE_CONSUMER); ; reads = READS_BEFORE_CONSUMER) {
+  /** The messages on `subject` in a range. The leader has the last word on where it ends. */
+  async *range(subject: string, range: Range): Pages<StreamMessage> {
+    const { until = Number.POSITIVE_INFINITY, expected = READS_BEFORE_CONSUMER } = range;
+    let { after } = range;
+    let reads = Math.max(Math.min(expected, READS_BEFORE_CONSUMER), 1);
+    while (after < until) {
       const page: StreamMessage[] = [];
-      let ended = false;
-      for (let bytes = 0; !ended && page.length < reads && bytes < PAGE.bytes; ) {
+      for (let bytes = 0; after < until && page.length < reads && bytes < PAGE.bytes; ) {
         const message = await this.next(subject, after);
-        ended = message === undefined;
-        if (!message) break;
-        page.push(message);
-        after = message.seq;
-        bytes += message.data.length;
+        after = message?.seq ?? Number.POSITIVE_INFINITY;
+        if (message && after <= until) page.push(message);
+        bytes += message?.data.length ?? 0;
       }
       if (page.length > 0) yield page;
-      if (ended) return;
-      if (page.length < READS_BEFORE_CONSUMER) continue;
-      for await (const batch of this.consume(subject, after)) {
+      reads = Math.max(reads, READS_BEFORE_CONSUMER);
+      if (after >= until || page.length < reads) continue;
+      // Where consumers are not to be had, asking for one at every turn would be slower still.
+      reads = Math.min(reads * 2, PAGE.most);
+      for await (const batch of consume(this.link, this.name, subject, after)) {
         after = batch.at(-1)?.seq ?? after;
-        yield batch;
+        reads = READS_BEFORE_CONSUMER;
+        const wanted = batch.filter(({ seq }) => seq <= until);
+        if (wanted.length > 0) yield wanted;
+        if (after >= until) return;
       }
     }
   }
 
   private async get(request: MsgRequest): Promise<StreamMessage | undefined> {
-    const message = await this.clients.manager.streams.getMessage(this.name, request);
-    if (!message) return undefined;
-    return { subject: message.subject, seq: message.seq, data: message.data, headers: message.header };
-  }
-
-  /** Reads in bulk until the consumer runs dry or skips, either of which sends `range` back to the leader. */
-  private async *consume(subject: string, after: number): Pages<StreamMessage> {
-    const { consumers } = this.clients.manager;
-    const { name } = await consumers.add(this.name, {
-      filter_subject: subject,
-      deliver_policy: DeliverPolicy.StartSequence,
-      opt_start_seq: after + 1,
-      ack_policy: AckPolicy.None,
-      mem_storage: true,
-      num_replicas: 1,
-      inactive_threshold: nanos(30_000),
-    });
+    type Reply = { message: { subject: string; seq: number; data?: string; hdrs?: string } };
     try {
-      for (let delivered = 0, size: number = PAGE.first; ; size = nextPageSize(size)) {
-        const { page, more } = await this.pull(name, size, delivered);
-        delivered += page.length;
-        if (page.length > 0) yield page;
-        if (!more) return;
-      }
-    } finally {
-      // Not awaited: the server drops an idle consumer anyway.
-      consumers.delete(this.name, name).catch(() => undefined);
+      const reply = await this.link.api<Reply>(`STREAM.MSG.GET.${this.name}`, request);
+      const { subject, seq, data = "", hdrs = "" } = reply.message;
+      return {
+        subject,
+        seq,
+        data: Buffer.from(data, "base64"),
+        headers: () => MsgHdrsImpl.decode(Buffer.from(hdrs, "base64")),
+      };
+    } catch (error) {
+      if (hasCode(error, API.noMessage)) return undefined;
+      throw error;
     }
   }
-
-  /** The client's own `fetch` can bound a pull by count or by bytes but not both, and always waits. */
-  private pull(
-    consumer: string,
-    batch: number,
-    delivered: number,
-  ): Promise<{ page: StreamMessage[]; more: boolean }> {
-    const { connection } = this.clients;
-    const page: StreamMessage[] = [];
-    const reply = createInbox();
-    return new Promise((resolve) => {
-      const finish = (more: boolean): void => {
-        clearTimeout(timer);
-        subscription.unsubscribe();
-        resolve({ page, more });
-      };
-      const timer = setTimeout(finish, TIMEOUT_MS, false);
-      const subscription = connection.subscribe(reply, {
-        callback: (error, message) => {
-          // A status has no reply subject; 409 says that the next message did not fit.
-          if (error || !message.reply)
-            return finish(!error && message.headers?.code === 409 && page.length > 0);
-          const tokens = message.reply.split(".");
-          const [seq = 0, nth, , pending] = tokens.slice(tokens.length === 9 ? 5 : 7).map(Number);
-          if (nth !== delivered + page.length + 1) return finish(false);
-          page.push({ subject: message.subject, seq, data: message.data, headers: message.headers });
-          if (pending === 0 || page.length === batch) finish(pending !== 0);
-        },
-      });
-      const request = JSON.stringify({ batch, max_bytes: MAX_ENVELOPE_BYTES, no_wait: true });
-      connection.publish(`$JS.API.CONSUMER.MSG.NEXT.${this.name}.${consumer}`, request, { reply });
-    });
-  }
-}
-
-function hasCode(error: unknown, codes: readonly number[]): boolean {
-  return error instanceof JetStreamApiError && codes.includes(error.code);
 }

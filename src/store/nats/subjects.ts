@@ -1,3 +1,4 @@
+import { LIMITS } from "../../core/limits.js";
 import type { InboxKey, ThreadKey } from "../port.js";
 
 /** `new` and `dead` pointers last while their message is in that box; `all` pointers stay. */
@@ -28,9 +29,12 @@ export class Subjects {
   readonly boxStream: string;
   readonly stateStream: string;
   readonly prefix: string;
+  /** Replies have a prefix for each project, so that a login can be kept from hearing another's. */
+  readonly replies: string;
 
   constructor(readonly namespace: string) {
     this.prefix = `gp.${namespace}`;
+    this.replies = `_INBOX.gp.${namespace}`;
     this.logStream = `GP_${namespace}_LOG`;
     this.boxStream = `GP_${namespace}_BOX`;
     this.stateStream = `GP_${namespace}_STATE`;
@@ -44,9 +48,13 @@ export class Subjects {
     return `${this.prefix}.log.${tokenOrAny(session)}.${tokenOrAny(family && `${family}/`)}.*`;
   }
 
-  threadOf(subject: string): ThreadKey {
+  /** `undefined` for a subject that no Gatepost client would write, which is on no thread. */
+  threadOf(subject: string): ThreadKey | undefined {
     const [session, family, name] = subject.split(".").slice(3);
-    return { session: fromToken(session), thread: fromToken(family) + fromToken(name) };
+    const key = { session: fromToken(session), thread: fromToken(family) + fromToken(name) };
+    const fits =
+      key.session.length <= LIMITS.handleLength && Buffer.byteLength(key.thread) <= LIMITS.threadBytes;
+    return fits && this.thread(key) === subject ? key : undefined;
   }
 
   /** With no `urgent`, a filter for both. */
