@@ -1,8 +1,8 @@
 import { backOff } from "../../core/backoff.js";
 import { GatepostError } from "../../core/errors.js";
-import type { AppendResult, LoadedEntry, NewEntry } from "../port.js";
+import type { AppendResult, NewEntry } from "../port.js";
 import { withoutDoubt } from "./failures.js";
-import type { Ids } from "./ids.js";
+import type { Ids, Placed } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import { idHeader } from "./layout.js";
 import type { Log } from "./log.js";
@@ -21,9 +21,9 @@ export class Appender {
   ) {}
 
   /** At the end of its thread, wherever that is. */
-  async append(entry: NewEntry, states: LoadedEntry["states"] = []): Promise<AppendResult> {
+  async append(entry: Placed): Promise<AppendResult> {
     const subject = this.log.subjects.thread(entry);
-    const start = (): Promise<AppendResult> => this.race(entry, states);
+    const start = (): Promise<AppendResult> => this.race(entry);
     // If the server is gone, those behind fail with the first instead of each waiting in turn.
     const turn =
       this.turns.get(subject)?.then(start, (error) => Promise.reject(withoutDoubt(error))) ?? start();
@@ -37,14 +37,14 @@ export class Appender {
 
   /** Only if `head` is its thread's last position. */
   async appendAt(entry: NewEntry, head: number): Promise<AppendResult> {
-    const result = await this.attempt(entry, head, []);
+    const result = await this.attempt(entry, head);
     const isStored = result.outcome === "conflict" && (await this.ids.locate(entry.session, entry.id));
     return isStored ? { outcome: "duplicate" } : result;
   }
 
-  private async race(entry: NewEntry, states: LoadedEntry["states"]): Promise<AppendResult> {
+  private async race(entry: Placed): Promise<AppendResult> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const result = await this.attempt(entry, await this.log.head(entry), states);
+      const result = await this.attempt(entry, await this.log.head(entry));
       if (result.outcome !== "conflict") return result;
       await backOff(attempt);
     }
@@ -53,13 +53,13 @@ export class Appender {
     });
   }
 
-  private async attempt(entry: NewEntry, head: number, states: LoadedEntry["states"]): Promise<AppendResult> {
+  private async attempt(entry: Placed, head: number): Promise<AppendResult> {
     const [reservation, pointers] = await Promise.all([
       this.ids.reserve(entry, head, head),
-      this.inboxes.announce(entry, head, states),
+      this.inboxes.announce(entry, head),
     ]);
-    if (reservation === "reserved") {
-      await this.inboxes.preset(entry, states);
+    if (reservation === "reserved" || reservation === "renewed") {
+      if (reservation === "renewed") await this.inboxes.preset(entry);
       const subject = this.log.subjects.thread(entry);
       const position = await this.log.stream.put(subject, entry.envelope, head, idHeader(entry.id));
       if (position !== undefined) return { outcome: "appended", position };

@@ -7,14 +7,13 @@ import {
   type InboxKey,
   type InboxQuery,
   type LoadedEntry,
-  type NewEntry,
   PAGE,
   type Pages,
   type StoredEntry,
 } from "../port.js";
 import { batchesOf } from "./batches.js";
-import type { Ids } from "./ids.js";
-import { type BoxPointer, decodeBoxPointer, decodeDeliveryState } from "./layout.js";
+import type { Ids, Placed } from "./ids.js";
+import { type BoxPointer, decodeBoxPointer, decodeDeliveryState, toState } from "./layout.js";
 import type { Log } from "./log.js";
 import type { Stream } from "./stream.js";
 import type { PointerList } from "./subjects.js";
@@ -39,28 +38,26 @@ export class Inboxes {
   ) {}
 
   /** Tells each recipient where the entry will be, and returns the pointers' sequences. */
-  announce(entry: NewEntry, after: number, states: LoadedEntry["states"]): Promise<number[]> {
-    const stateOf = new Map(states.map((state) => [state.agent, state]));
+  announce(entry: Placed, after: number): Promise<number[]> {
+    const { id, session, thread, envelope, urgent, sender = "" } = entry;
+    const stateOf = statesByAgent(entry.states);
     return Promise.all(
       entry.recipients.flatMap((agent) => {
-        const state = stateOf.get(agent);
-        const box = boxOf(state ?? UNREAD);
+        const pointer = { id, thread, after, size: envelope.length, initial: stateOf.get(agent) };
+        const box = boxOf(pointer.initial ?? UNREAD);
         const lists: PointerList[] = box === "new" || box === "dead" ? ["all", box] : ["all"];
-        const { id, session, thread, envelope, urgent } = entry;
-        const pointer = { id, thread, after, size: envelope.length, since: state && 0 };
-        return lists.map((list) => this.point(list, { session, agent }, urgent, pointer));
+        return lists.map((list) =>
+          this.point(this.log.subjects.pointers(list, { session, agent }, urgent, sender), pointer),
+        );
       }),
     );
   }
 
-  /** Gives an entry that is not stored yet the states that it had elsewhere. */
-  async preset({ session, id }: NewEntry, states: LoadedEntry["states"]): Promise<void> {
+  /** Writes down the states of an entry from another store, where older pointers may tell of older states. */
+  async preset({ session, id, states }: Placed): Promise<void> {
     await Promise.all(
-      states.map(({ agent, state, claims, changedAt, note }) =>
-        this.state.publish(
-          this.log.subjects.delivery({ session, agent }, id),
-          JSON.stringify({ state, claims, changedAt, note }),
-        ),
+      [...statesByAgent(states)].map(([agent, state]) =>
+        this.state.publish(this.log.subjects.delivery({ session, agent }, id), JSON.stringify(state)),
       ),
     );
   }
@@ -78,20 +75,34 @@ export class Inboxes {
       (await Promise.all(group.map((pointed) => this.resolve(query, pointed, undecided)))).filter(
         (item) => item !== undefined,
       );
-    for await (const messages of this.pointers.range(subject, { after: 0, expected: query.expected })) {
-      const pointed = messages.map((message) => ({ seq: message.seq, pointer: decodeBoxPointer(message) }));
-      // A group's entries are fetched at once, and a server drops a client that has too much on its way.
-      for (const group of batchesOf(pointed, PAGE.most, ({ pointer }) => (pointer?.size ?? 0) / PAGE.bytes)) {
-        const found = await resolveAll(group);
-        // What was undecided a moment ago must not be overtaken by a later message of its thread.
-        const overtaken = [...undecided].filter(({ pointer }) =>
-          found.some(({ entry }) => entry.thread === pointer?.thread && entry.position > pointer.after),
-        );
-        const items = [...found, ...(await resolveAll(overtaken))]
-          .filter(({ entry }) => !seen.has(entry.position) && seen.add(entry.position))
-          .sort((one, other) => one.entry.position - other.entry.position);
-        if (items.length > 0) yield items;
-      }
+    for await (const group of this.groups(subject, query.expected)) {
+      const found = await resolveAll(group);
+      // What was undecided a moment ago must not be overtaken by a later message of its thread.
+      const overtaken = [...undecided].filter(({ pointer }) =>
+        found.some(({ entry }) => entry.thread === pointer?.thread && entry.position > pointer.after),
+      );
+      const items = [...found, ...(await resolveAll(overtaken))]
+        .filter(({ entry }) => !seen.has(entry.position) && seen.add(entry.position))
+        .sort((one, other) => one.entry.position - other.entry.position);
+      if (items.length > 0) yield items;
+    }
+  }
+
+  /** Found through the recipients' lasting pointers, so that a send costs no further write. */
+  async *sent({ session, agent }: InboxKey): Pages<StoredEntry> {
+    const seen = new Set<number>();
+    for await (const group of this.groups(this.log.subjects.pointers("all", { session }, undefined, agent))) {
+      const places = new Map(
+        group.flatMap(({ pointer }) => (pointer ? [[`${pointer.after} ${pointer.id}`, pointer]] : [])),
+      );
+      const found = await Promise.all(
+        [...places.values()].map(async ({ id, thread, after }) => {
+          const entry = await this.log.entryAfter({ session, thread }, after);
+          return entry?.id === id && !seen.has(entry.position) && seen.add(entry.position) ? [entry] : [];
+        }),
+      );
+      const entries = found.flat().sort((one, other) => one.position - other.position);
+      if (entries.length > 0) yield entries;
     }
   }
 
@@ -107,11 +118,15 @@ export class Inboxes {
     return [...totals.values()];
   }
 
-  async delivery(key: InboxKey, entry: Pick<StoredEntry, "id" | "position">): Promise<Delivery> {
-    const record = await this.state.last(this.log.subjects.delivery(key, entry.id));
-    const state = decodeDeliveryState(record) ?? UNREAD;
-    const { session, agent } = key;
-    return { session, agent, id: entry.id, position: entry.position, ...state, revision: record?.seq ?? 0 };
+  async deliveries(session: string, id: string, only?: string): Promise<Delivery[]> {
+    const located = await this.ids.locate(session, id);
+    if (!located) return [];
+    const { to, states } = located.pointer;
+    const stateOf = statesByAgent(states);
+    const agents = to.filter((agent) => agent === (only ?? agent)).sort();
+    return Promise.all(
+      agents.map((agent) => this.delivery({ session, agent }, located.entry, stateOf.get(agent))),
+    );
   }
 
   /** The state record is the commit: the new box's pointer goes before it and the old one's after. */
@@ -137,6 +152,30 @@ export class Inboxes {
     return changed;
   }
 
+  private async delivery(
+    { session, agent }: InboxKey,
+    { id, position }: Pick<StoredEntry, "id" | "position">,
+    initial: DeliveryState = UNREAD,
+  ): Promise<Delivery> {
+    const record = await this.state.last(this.log.subjects.delivery({ session, agent }, id));
+    return {
+      session,
+      agent,
+      id,
+      position,
+      ...(decodeDeliveryState(record) ?? initial),
+      revision: record?.seq ?? 0,
+    };
+  }
+
+  /** A group's entries are fetched at once, and a server drops a client that has too much on its way. */
+  private async *groups(subject: string, expected?: number): Pages<Pointed> {
+    for await (const messages of this.pointers.range(subject, { after: 0, expected })) {
+      const pointed = messages.map((message) => ({ seq: message.seq, pointer: decodeBoxPointer(message) }));
+      yield* batchesOf(pointed, PAGE.most, ({ pointer }) => (pointer?.size ?? 0) / PAGE.bytes);
+    }
+  }
+
   private async resolve(
     query: InboxQuery,
     pointed: Pointed,
@@ -147,7 +186,7 @@ export class Inboxes {
     if (!pointer) return this.discard(seq);
     const [entry, delivery] = await Promise.all([
       this.log.entryAfter({ session: query.session, thread: pointer.thread }, pointer.after),
-      this.delivery(query, { id: pointer.id, position: 0 }),
+      this.delivery(query, { id: pointer.id, position: 0 }, pointer.initial),
     ]);
     // Its sender has yet to commit, or died first. The thread's next entry settles which.
     if (!entry) {
@@ -170,30 +209,24 @@ export class Inboxes {
     return undefined;
   }
 
-  private async point(
-    list: PointerList,
-    key: InboxKey,
-    urgent: boolean,
-    pointer: BoxPointer,
-  ): Promise<number> {
-    return (
-      (await this.pointers.publish(this.log.subjects.pointers(list, key, urgent), JSON.stringify(pointer))) ??
-      0
-    );
+  private async point(subject: string, pointer: BoxPointer): Promise<number> {
+    return (await this.pointers.publish(subject, JSON.stringify(pointer))) ?? 0;
   }
 
   private async pointAgain(list: PointerList, delivery: Delivery): Promise<number | undefined> {
-    const located = await this.ids.locate(delivery.session, delivery.id);
+    const { session, id, revision: since } = delivery;
+    const located = await this.ids.locate(session, id);
     if (!located) return undefined;
     const { thread, after, urgent } = located.pointer;
-    const size = located.entry.envelope.length;
-    return this.point(list, delivery, urgent, {
-      id: delivery.id,
+    const pointer = {
+      id,
       thread,
       after,
-      size,
-      since: delivery.revision,
-    });
+      size: located.entry.envelope.length,
+      since,
+      initial: toState(delivery),
+    };
+    return this.point(this.log.subjects.pointers(list, delivery, urgent), pointer);
   }
 
   private async unpoint(list: PointerList, delivery: Delivery): Promise<void> {
@@ -213,4 +246,8 @@ export class Inboxes {
 
 function listOf(box: Box): PointerList {
   return box === "cur" ? "all" : box;
+}
+
+function statesByAgent(states: LoadedEntry["states"] = []): Map<string, DeliveryState | undefined> {
+  return new Map(states.map((state) => [state.agent, toState(state)]));
 }

@@ -1,11 +1,11 @@
 import type { MsgHdrs } from "@nats-io/transport-node";
-import * as z from "zod/mini";
+import { isRecord } from "../../core/json.js";
 import { LIMITS } from "../../core/limits.js";
-import { HANDLE } from "../../core/names.js";
-import type { DeliveryState } from "../port.js";
+import type { DeliveryState, LoadedEntry } from "../port.js";
 
 /** The header of a log message that holds its id. */
 const ID_HEADER = "Gatepost-Id";
+const STATES = ["unread", "claimed", "read", "dead", "discarded"] as const;
 
 export interface StreamMessage {
   subject: string;
@@ -23,10 +23,14 @@ export interface Place {
   after: number;
 }
 
+type AgentState = LoadedEntry["states"][number];
+
 /** The index holds a list of these for each id: one for each attempt that may yet succeed, or has. */
 export interface IdPointer extends Place {
   to: string[];
   urgent: boolean;
+  /** For an entry from another store: the states in which it came. */
+  states?: readonly AgentState[] | undefined;
 }
 
 export interface BoxPointer extends Place {
@@ -35,6 +39,8 @@ export interface BoxPointer extends Place {
   size?: number | undefined;
   /** Set when written ahead of a move into the box: the delivery's revision before that move. */
   since?: number | undefined;
+  /** The delivery's state until it has a record of its own, if not unread. */
+  initial?: DeliveryState | undefined;
 }
 
 // Any client of the server can publish garbage, so nothing below throws.
@@ -61,58 +67,59 @@ export function idOf(message: StreamMessage): string {
   return `position-${message.seq}`;
 }
 
-type Decoder<Value> = (message: StreamMessage | undefined) => Value | undefined;
+// These are checked by hand: each zod schema would cost a command start-up time.
 
-/** Each schema is built on first use, since that costs a command start-up time. */
-function decoder<Value>(build: () => z.ZodMiniType<Value>): Decoder<Value> {
-  let schema: z.ZodMiniType<Value> | undefined;
-  return (message) => {
-    if (!message) return undefined;
-    schema ??= build();
-    try {
-      return schema.parse(JSON.parse(Buffer.from(message.data).toString()));
-    } catch {
-      return undefined;
-    }
-  };
+export function decodeIdPointers(message: StreamMessage | undefined): IdPointer[] {
+  const json = jsonOf(message);
+  return Array.isArray(json) ? json.filter(isIdPointer) : [];
 }
 
-/** These end up in subjects, and a server drops the connection over one that is too long. */
-function isText(value: unknown, maxBytes: number): boolean {
+export function decodeBoxPointer(message: StreamMessage): BoxPointer | undefined {
+  const json = jsonOf(message);
+  if (!isPlace(json) || !isText(json.id, LIMITS.idBytes)) return undefined;
+  const { thread, after, id, size, since, initial } = json;
+  const countIn = (value: unknown): number | undefined => (isCount(value) ? value : undefined);
+  return { thread, after, id, size: countIn(size), since: countIn(since), initial: toState(initial) };
+}
+
+export function decodeDeliveryState(message: StreamMessage | undefined): DeliveryState | undefined {
+  return toState(jsonOf(message));
+}
+
+/** The fields of a delivery's state, and no others. */
+export function toState(value: unknown): DeliveryState | undefined {
+  if (!isRecord(value)) return undefined;
+  const { claims, changedAt, note } = value;
+  const state = STATES.find((candidate) => candidate === value.state);
+  if (!state || !isCount(claims) || typeof changedAt !== "number") return undefined;
+  return { state, claims, changedAt, note: isRecord(note) ? note : undefined };
+}
+
+function jsonOf(message: StreamMessage | undefined): unknown {
+  try {
+    return message && JSON.parse(Buffer.from(message.data).toString());
+  } catch {
+    return undefined;
+  }
+}
+
+function isIdPointer(value: unknown): value is IdPointer {
+  if (!isPlace(value)) return false;
+  const { to, urgent, states = [] } = value;
+  const isHandle = (agent: unknown): boolean => isText(agent, LIMITS.handleLength);
+  const hasStates = Array.isArray(states) && states.every(toState);
+  return Array.isArray(to) && to.every(isHandle) && typeof urgent === "boolean" && hasStates;
+}
+
+function isPlace(value: unknown): value is Place & Record<string, unknown> {
+  return isRecord(value) && isText(value.thread, LIMITS.threadBytes) && isCount(value.after);
+}
+
+/** Such text ends up in subjects, and a server drops the connection over one that is too long. */
+function isText(value: unknown, maxBytes: number): value is string {
   return typeof value === "string" && value !== "" && Buffer.byteLength(value) <= maxBytes;
 }
 
-const text = (maxBytes: number): z.ZodMiniType<string> => z.custom((value) => isText(value, maxBytes));
-const count = (): z.ZodMiniType<number> =>
-  z.custom((value) => Number.isSafeInteger(value) && Number(value) >= 0);
-
-export const decodeIdPointers: Decoder<IdPointer[]> = decoder(() =>
-  z.array(
-    z.object({
-      thread: text(LIMITS.threadBytes),
-      after: count(),
-      to: z.array(z.custom<string>((value) => typeof value === "string" && HANDLE.test(value))),
-      urgent: z.boolean(),
-    }),
-  ),
-);
-
-export const decodeBoxPointer: Decoder<BoxPointer> = decoder(() => {
-  const optionalCount = z.optional(count());
-  return z.object({
-    id: text(LIMITS.idBytes),
-    thread: text(LIMITS.threadBytes),
-    after: count(),
-    size: optionalCount,
-    since: optionalCount,
-  });
-});
-
-export const decodeDeliveryState: Decoder<DeliveryState> = decoder(() =>
-  z.object({
-    state: z.enum(["unread", "claimed", "read", "dead", "discarded"]),
-    claims: count(),
-    changedAt: z.number(),
-    note: z.optional(z.record(z.string(), z.unknown())),
-  }),
-);
+function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && Number(value) >= 0;
+}

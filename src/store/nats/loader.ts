@@ -41,60 +41,85 @@ export class Loader {
   private async run(entries: LoadedEntry[]): Promise<{ committed: number; left: LoadedEntry[] }> {
     const [only] = entries;
     if (only && entries.length === 1) {
-      const { outcome } = await this.appender.append(only, only.states);
+      const { outcome } = await this.appender.append(only);
       return { committed: Number(outcome === "appended"), left: [] };
     }
     const start = await this.log.stream.lastSequence();
-    const prepared = await Promise.all(entries.map((entry, index) => this.prepare(entry, start + index)));
-    const ready = prepared.findIndex(({ reservation }) => reservation !== "reserved");
-    const committed = await this.commit(ready < 0 ? entries : entries.slice(0, ready), start);
-    await this.inboxes.withdraw(prepared.slice(committed).flatMap(({ pointers }) => pointers));
-    const left = entries.filter(
-      (_, index) => index >= committed && prepared[index]?.reservation !== "duplicate",
-    );
-    return { committed, left };
+    const preparing = entries.map((entry, index) => this.prepare(entry, start + index));
+    const isReady = async (index: number): Promise<boolean> =>
+      (await preparing[index])?.pointers !== undefined;
+    const [prepared, committed] = await Promise.all([
+      Promise.all(preparing),
+      this.isReplicated
+        ? this.commitInTurn(entries, start, isReady)
+        : this.commitAtOnce(entries, start, isReady),
+    ]);
+    await this.inboxes.withdraw(prepared.slice(committed).flatMap(({ pointers }) => pointers ?? []));
+    return {
+      committed,
+      left: entries.filter((_, index) => index >= committed && !prepared[index]?.isStored),
+    };
   }
 
   private async prepare(
     entry: LoadedEntry,
     after: number,
-  ): Promise<{ reservation: string; pointers: number[] }> {
+  ): Promise<{ pointers?: number[]; isStored?: boolean }> {
     const reservation = await this.ids.reserve(entry, after, 0);
-    if (reservation !== "reserved") return { reservation, pointers: [] };
-    const [pointers] = await Promise.all([
-      this.inboxes.announce(entry, after, entry.states),
-      this.inboxes.preset(entry, entry.states),
-    ]);
-    return { reservation, pointers };
+    if (reservation === "duplicate" || reservation === "conflict")
+      return { isStored: reservation === "duplicate" };
+    if (reservation === "renewed") await this.inboxes.preset(entry);
+    return { pointers: await this.inboxes.announce(entry, after) };
   }
 
   /** Each entry expects the one before it to be the stream's last, so another writer's message ends the run. */
-  private async commit(entries: readonly LoadedEntry[], start: number): Promise<number> {
-    const { stream, subjects } = this.log;
-    const fieldsOf = ({ id }: LoadedEntry, index: number): Record<string, string | number> => ({
-      ...idHeader(id),
-      "Nats-Expected-Last-Sequence": start + index,
-    });
-    if (this.isReplicated) {
-      // Each replica checks a last message id against its own memory, so one that restarted could disagree.
-      const heads = new Map<string, number>();
-      for (const [index, entry] of entries.entries()) {
-        const subject = subjects.thread(entry);
-        const head = heads.get(subject) ?? (await this.log.head(entry));
-        const position = await stream.put(subject, entry.envelope, head, fieldsOf(entry, index));
-        if (position === undefined) return index;
-        heads.set(subject, position);
-      }
-      return entries.length;
+  private async commitAtOnce(
+    entries: readonly LoadedEntry[],
+    start: number,
+    isReady: IsReady,
+  ): Promise<number> {
+    const run = randomId(10);
+    const commits: Promise<number | undefined>[] = [];
+    for (const [index, entry] of entries.entries()) {
+      if (!(await isReady(index))) break;
+      const chain = index > 0 && { "Nats-Expected-Last-Msg-Id": `${run}.${index - 1}` };
+      const fields = { ...placing(entry, start + index), "Nats-Msg-Id": `${run}.${index}`, ...chain };
+      const commit = this.log.stream.publish(this.log.subjects.thread(entry), entry.envelope, fields, {
+        once: true,
+      });
+      // A failure is thrown below, which may be some turns away.
+      commit.catch(() => undefined);
+      commits.push(commit);
     }
-    const run = randomId();
-    const positions = await Promise.all(
-      entries.map((entry, index) => {
-        const chain = index > 0 && { "Nats-Expected-Last-Msg-Id": `${run}.${index - 1}` };
-        const fields = { ...fieldsOf(entry, index), "Nats-Msg-Id": `${run}.${index}`, ...chain };
-        return stream.publish(subjects.thread(entry), entry.envelope, fields, { once: true });
-      }),
-    );
-    return positions.filter((position) => position !== undefined).length;
+    return (await Promise.all(commits)).filter((position) => position !== undefined).length;
   }
+
+  /** Each replica checks a last message id against its own memory, so one that had restarted could disagree. */
+  private async commitInTurn(
+    entries: readonly LoadedEntry[],
+    start: number,
+    isReady: IsReady,
+  ): Promise<number> {
+    const heads = new Map<string, number>();
+    for (const [index, entry] of entries.entries()) {
+      if (!(await isReady(index))) return index;
+      const subject = this.log.subjects.thread(entry);
+      const head = heads.get(subject) ?? (await this.log.head(entry));
+      const position = await this.log.stream.put(
+        subject,
+        entry.envelope,
+        head,
+        placing(entry, start + index),
+      );
+      if (position === undefined) return index;
+      heads.set(subject, position);
+    }
+    return entries.length;
+  }
+}
+
+type IsReady = (index: number) => Promise<boolean>;
+
+function placing({ id }: LoadedEntry, after: number): Record<string, string | number> {
+  return { ...idHeader(id), "Nats-Expected-Last-Sequence": after };
 }

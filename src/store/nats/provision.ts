@@ -67,7 +67,8 @@ async function createStreams(link: Link, subjects: Subjects, given: number | und
   try {
     await create(subjects.boxStream, "box", {});
     await create(subjects.stateStream, "state", { deny_delete: true, max_msgs_per_subject: 1 });
-    await create(subjects.logStream, "log", { deny_delete: true });
+    // Archiving purges the start of a thread. Whose login may purge is for the server's permissions to say.
+    await create(subjects.logStream, "log", { deny_delete: true, deny_purge: false });
   } catch (error) {
     // A leaf node names a cluster without being in one.
     if (given === undefined && hasCode(error, API.notClustered)) return createStreams(link, subjects, 1);

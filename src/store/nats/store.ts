@@ -126,19 +126,16 @@ export class NatsStore implements Store {
     return this.guardPages(this.inboxes.list(query));
   }
 
+  sent(key: InboxKey): Pages<StoredEntry> {
+    return this.guardPages(this.inboxes.sent(key));
+  }
+
   counts(box: "new" | "dead", filter: Partial<InboxKey> = {}): Promise<(InboxKey & { count: number })[]> {
     return this.guard(() => this.inboxes.counts(box, filter));
   }
 
   deliveries(session: string, id: string, agent?: string): Promise<Delivery[]> {
-    return this.guard(async () => {
-      const located = await this.ids.locate(session, id);
-      if (!located) return [];
-      const agents = located.pointer.to.filter((recipient) => recipient === (agent ?? recipient)).sort();
-      return Promise.all(
-        agents.map((recipient) => this.inboxes.delivery({ session, agent: recipient }, located.entry)),
-      );
-    });
+    return this.guard(() => this.inboxes.deliveries(session, id, agent));
   }
 
   change(changes: readonly { delivery: Delivery; to: DeliveryState }[]): Promise<(Delivery | undefined)[]> {
@@ -171,6 +168,13 @@ export class NatsStore implements Store {
     });
   }
 
+  spaces(): Promise<string[]> {
+    return this.guard(async () => {
+      const subjects = (await this.state.subjectCounts(this.subjects.record())).keys();
+      return [...new Set([...subjects].map((subject) => fromToken(subject.split(".").at(-2))))];
+    });
+  }
+
   putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean> {
     const subject = this.subjects.record(space, key);
     return this.guard(async () => {
@@ -194,6 +198,25 @@ export class NatsStore implements Store {
         onReconnect.delete(ring);
         for (const subscription of subscriptions) subscription.unsubscribe();
       };
+    });
+  }
+
+  /** What pointed at a removed entry now finds the thread's next one, and is discarded as a lost race is. */
+  remove(cuts: readonly (ThreadKey & { before: number })[]): Promise<void> {
+    return this.guard(async () => {
+      for (const cut of cuts) await this.log.stream.purge(this.subjects.thread(cut), cut.before);
+    });
+  }
+
+  /** The server keeps a checksum of each message, and drops what fails it. */
+  check(): Promise<{ reason: string }[]> {
+    return this.guard(async () => {
+      const infos = await Promise.all(
+        this.subjects.streams.map((name) => new Stream(this.link, name).info()),
+      );
+      return infos
+        .filter(({ state }) => state.lost?.msgs?.length)
+        .map(({ config }) => ({ reason: `the server reports lost messages in the stream ${config.name}` }));
     });
   }
 

@@ -95,6 +95,11 @@ export class Stream {
     }
   }
 
+  async purge(subject: string, before: number): Promise<void> {
+    // The server takes a sequence below 2 to mean everything.
+    if (before > 1) await this.link.api(`STREAM.PURGE.${this.name}`, { filter: subject, seq: before });
+  }
+
   info(request?: object): Promise<StreamInfo & { total?: number }> {
     return this.link.api(`STREAM.INFO.${this.name}`, request);
   }

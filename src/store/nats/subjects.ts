@@ -40,6 +40,10 @@ export class Subjects {
     this.stateStream = `GP_${namespace}_STATE`;
   }
 
+  get streams(): string[] {
+    return [this.logStream, this.boxStream, this.stateStream];
+  }
+
   thread(key: ThreadKey): string {
     return `${this.prefix}.log.${threadTokens(key)}`;
   }
@@ -57,10 +61,16 @@ export class Subjects {
     return fits && this.thread(key) === subject ? key : undefined;
   }
 
-  /** With no `urgent`, a filter for both. */
-  pointers(list: PointerList, { session, agent }: Partial<InboxKey>, urgent?: boolean): string {
+  /** What is left out makes it a filter for any. Only the lasting pointers name their sender. */
+  pointers(
+    list: PointerList,
+    { session, agent }: Partial<InboxKey>,
+    urgent?: boolean,
+    sender?: string,
+  ): string {
     const lane = urgent === undefined ? "*" : urgent ? "urgent" : "normal";
-    return `${this.prefix}.box.${list}.${tokenOrAny(session)}.${tokenOrAny(agent)}.${lane}`;
+    const subject = `${this.prefix}.box.${list}.${tokenOrAny(session)}.${tokenOrAny(agent)}.${lane}`;
+    return list === "all" ? `${subject}.${tokenOrAny(sender)}` : subject;
   }
 
   inboxOf(subject: string): InboxKey {
@@ -76,8 +86,8 @@ export class Subjects {
     return `${this.prefix}.state.delivery.${token(session)}.${token(agent)}.${token(id)}`;
   }
 
-  record(space: string, key?: string): string {
-    return `${this.prefix}.state.record.${token(space)}.${tokenOrAny(key)}`;
+  record(space?: string, key?: string): string {
+    return `${this.prefix}.state.record.${tokenOrAny(space)}.${tokenOrAny(key)}`;
   }
 
   inboxBell({ session, agent }: InboxKey): string {
