@@ -13,13 +13,20 @@ import {
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../src/core/errors.js";
-import { MAX_ENVELOPE_BYTES } from "../src/core/limits.js";
-import { installedServer, isSupportedServer, type RunningServer, runServer } from "../src/server/process.js";
+import {
+  installedServer,
+  MAX_PAYLOAD_BYTES,
+  type RunningServer,
+  runServer,
+  versionOf,
+} from "../src/server/process.js";
 
 /** Where to get each end of the supported range: Debian suites, newest first, then the makers' release. */
 const SOURCES = {
   newest: { suites: ["forky", "trixie"], release: "2.15.1" },
   oldest: { suites: ["trixie"], release: "2.10.27" },
+  /** It cannot sync each write. An existing deployment may run it, but `amq server` does not. */
+  legacy: { suites: ["bookworm"], release: "2.9.10" },
 } as const;
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "gatepost");
@@ -57,7 +64,7 @@ export async function serverBinary(which: keyof typeof SOURCES = "newest"): Prom
     const folder = mkdtempSync(join(CACHE, "download-"));
     try {
       const binary = await fetchInto(folder);
-      if (!isSupportedServer(binary)) throw new Error("the program does not run here, or is too old");
+      if (!versionOf(binary)) throw new Error("the program does not run here");
       renameSync(binary, cached);
       return cached;
     } catch (error) {
@@ -123,7 +130,7 @@ async function fromMakers(version: string, folder: string): Promise<string> {
 async function runContainer(): Promise<RunningServer> {
   const { GenericContainer, Wait } = await import("testcontainers");
   const jetstream = { store_dir: "/data", sync_interval: "always" };
-  const content = JSON.stringify({ port: 4222, max_payload: MAX_ENVELOPE_BYTES + 1024, jetstream }, null, 2);
+  const content = JSON.stringify({ port: 4222, max_payload: MAX_PAYLOAD_BYTES, jetstream }, null, 2);
   const container = await new GenericContainer(`nats:${SOURCES.newest.release}`)
     .withCopyContentToContainer([{ content, target: "/gatepost.conf" }])
     .withCommand(["-c", "/gatepost.conf"])

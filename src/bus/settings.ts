@@ -1,12 +1,16 @@
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { GatepostError, messageOf } from "../core/errors.js";
+import { codeOf, GatepostError, messageOf } from "../core/errors.js";
 import { readTextFile, writeFileAtomic } from "../core/files.js";
 import { isRecord } from "../core/json.js";
+import { HANDLE } from "../core/names.js";
+import { writeSecretFile } from "../core/secrets.js";
 import { newerFormat } from "../store/errors.js";
-import type { ServerSettings } from "../store/server.js";
+import { type Login, normalised, type ServerSettings } from "../store/server.js";
 
 const SETTINGS_FILE = "gatepost.json";
+/** Where `migrate` keeps the new settings until the move is certain. */
+const STAGED_FILE = "gatepost.next.json";
 const SETTINGS_VERSION = 1;
 
 /** What a root records about itself. All else is in the log. */
@@ -22,32 +26,58 @@ export function isRoot(folder: string): boolean {
 
 export function readSettings(root: string): RootSettings {
   const path = join(root, SETTINGS_FILE);
+  const { id, server } = readVersioned(path);
+  if (typeof id !== "string") throw damagedSettings(path, "it has no id");
+  if (server === undefined) return { id };
+  const { url, namespace } = isRecord(server) ? server : ({} as Record<string, unknown>);
+  if (typeof url !== "string" || typeof namespace !== "string" || !HANDLE.test(namespace))
+    throw damagedSettings(path, "its server needs a url and a namespace");
+  const loginFile = loginPath(root, namespace);
+  const login = existsSync(loginFile) ? (readVersioned(loginFile).login as Login) : undefined;
+  return { id, server: { ...server, url, namespace, ...(login && { login }) } };
+}
+
+/** The login goes into a folder that ignores itself, whatever the root's own `.gitignore` says. */
+export function writeSettings(
+  root: string,
+  settings: RootSettings,
+  options: { exclusive?: boolean; staged?: boolean } = {},
+): void {
+  const text = (fields: object): string =>
+    `${JSON.stringify({ version: SETTINGS_VERSION, ...fields }, null, 2)}\n`;
+  const server = settings.server && normalised(settings.server);
+  if (server?.login) writeSecretFile(loginPath(root, server.namespace), text({ login: server.login }));
+  const path = join(root, options.staged ? STAGED_FILE : SETTINGS_FILE);
+  const open = { ...settings, server: server && { ...server, login: undefined } };
+  writeFileAtomic(path, text(open), { mode: 0o600, exclusive: options.exclusive ?? false });
+}
+
+/** Puts staged settings in force, unless another process has just done so. */
+export function adoptStagedSettings(root: string): void {
+  try {
+    renameSync(join(root, STAGED_FILE), join(root, SETTINGS_FILE));
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+}
+
+function loginPath(root: string, namespace: string): string {
+  return join(root, "keys", `${namespace}.login.json`);
+}
+
+function readVersioned(path: string): Record<string, unknown> {
   const text = readTextFile(path);
   let json: unknown;
   try {
     json = JSON.parse(text);
   } catch (error) {
-    throw damagedSettings(path, messageOf(error).replace(/,? \.*".*$/s, ""));
+    // The parser's own message would quote the file, which may hold a secret.
+    throw damagedSettings(path, `it is not JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ""}`);
   }
   if (!isRecord(json)) throw damagedSettings(path, "it is not an object");
   if (Number(json.version) > SETTINGS_VERSION)
     throw newerFormat(path, Number(json.version), SETTINGS_VERSION);
-  const { id, server } = json;
-  if (typeof id !== "string") throw damagedSettings(path, "it has no id");
-  if (server === undefined) return { id };
-  if (isRecord(server) && typeof server.url === "string" && typeof server.namespace === "string") {
-    return { id, server: { ...server, url: server.url, namespace: server.namespace } };
-  }
-  throw damagedSettings(path, "its server needs a url and a namespace");
-}
-
-export function writeSettings(
-  root: string,
-  settings: RootSettings,
-  options: { exclusive?: boolean } = {},
-): void {
-  const text = `${JSON.stringify({ version: SETTINGS_VERSION, ...settings }, null, 2)}\n`;
-  writeFileAtomic(join(root, SETTINGS_FILE), text, { mode: 0o600, ...options });
+  return json;
 }
 
 function damagedSettings(path: string, reason: string): GatepostError {

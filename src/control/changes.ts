@@ -17,7 +17,8 @@ export type ControlChange =
   | { op: "add-session"; name: string }
   | { op: "add-approver"; key: string; name: string }
   | { op: "remove-approver"; key: string }
-  | { op: "add-agent-key"; agent: string; key: string }
+  /** An agent has one key at a time. An approver adds it; the agent's own key can sign a rotation. */
+  | { op: "add-agent-key" | "rotate-agent-key"; agent: string; key: string }
   | { op: "revoke-agent"; agent: string }
   /** `until` is in milliseconds since 1970. */
   | { op: "pause-guard"; until: number };
@@ -45,7 +46,7 @@ function buildSchema(): z.ZodMiniType<ControlChange> {
     z.object({ op: z.literal("add-session"), name: handleSchema() }),
     z.object({ op: z.literal("add-approver"), ...approver }),
     z.object({ op: z.literal("remove-approver"), key: z.string() }),
-    z.object({ op: z.literal("add-agent-key"), agent: handleSchema(), key: z.string() }),
+    z.object({ op: z.enum(["add-agent-key", "rotate-agent-key"]), agent: handleSchema(), key: z.string() }),
     z.object({ op: z.literal("revoke-agent"), agent: handleSchema() }),
     z.object({ op: z.literal("pause-guard"), until: z.number() }),
   ]);

@@ -16,7 +16,12 @@ export function needsApprover(control: Control, change: ControlChange): boolean 
   return GUARDED.includes(change.op) && (control.approvers.length > 0 || change.op === "pause-guard");
 }
 
-export function judgeChange(control: Control, change: ControlChange, approver?: string): Refusal | undefined {
+export function judgeChange(
+  control: Control,
+  change: ControlChange,
+  approver?: string,
+  signers: readonly string[] = [],
+): Refusal | undefined {
   if (change.op === "create") {
     return control.project && refuse("PROJECT_EXISTS", "The project has been created already.");
   }
@@ -39,6 +44,12 @@ export function judgeChange(control: Control, change: ControlChange, approver?: 
       return refuse("LAST_APPROVER", "That is the only approver, and without one nobody could open a gate.");
     case "add-agent-key":
       return change.agent === USER ? refuse("NOT_AN_AGENT", "A person signs as an approver.") : undefined;
+    case "rotate-agent-key":
+      return current(control.agentKeys).some(
+        ({ name, key }) => name === change.agent && signers.includes(key),
+      )
+        ? undefined
+        : refuse("NOT_ITS_KEY", `That takes the signature of ${change.agent}'s current key.`);
     default:
       return undefined;
   }
@@ -50,6 +61,9 @@ function apply(control: Control, change: ControlChange, { position, payload }: E
     control.agents = [...new Set([...control.agents, ...add])]
       .filter((agent) => agent !== USER && !remove.includes(agent))
       .sort();
+  };
+  const endKeyOf = (agent: string): void => {
+    for (const key of current(control.agentKeys)) if (key.name === agent) key.until = position;
   };
   switch (change.op) {
     case "create":
@@ -76,11 +90,13 @@ function apply(control: Control, change: ControlChange, { position, payload }: E
         if (approver.key === change.key) approver.until = position;
       break;
     case "add-agent-key":
+    case "rotate-agent-key":
+      endKeyOf(change.agent);
       control.agentKeys.push({ key: change.key, name: change.agent, ...tenure });
       if (!control.agents.includes(change.agent)) setRoster([change.agent]);
       break;
     case "revoke-agent":
-      for (const key of current(control.agentKeys)) if (key.name === change.agent) key.until = position;
+      endKeyOf(change.agent);
       setRoster([], [change.agent]);
       break;
     case "pause-guard":
@@ -94,7 +110,7 @@ function problemWith(control: Control, entry: Entry, change: ControlChange | und
   if (!change) return "it is not a change that this release knows";
   if (entry.payload.prev !== control.head) return "it does not follow the change before it";
   if (control.project && control.project.id !== entry.payload.project) return "it belongs to another project";
-  return judgeChange(control, change, approverOf(control, entry))?.reason;
+  return judgeChange(control, change, approverOf(control, entry), entry.signers)?.reason;
 }
 
 export const controlFold: Fold<Control> = {

@@ -26,9 +26,12 @@ export interface ServerAddress {
   tls?: TlsSettings | undefined;
   /** How many copies of a new project to keep. On a cluster that is safe with them, 3 unless given. */
   replicas?: number | undefined;
-  /** The server's HTTP monitoring URL, through which `doctor` can see how it syncs. */
+  /** The server's HTTP monitoring URL, or each node's, through which `doctor` can see how it syncs. */
   monitor?: string | undefined;
 }
+
+/** As much of an address as a command was given. */
+export type Connecting = Partial<ServerAddress>;
 
 /** Where a project lives on NATS, as the root's settings record it. */
 export interface ServerSettings extends ServerAddress {

@@ -73,5 +73,9 @@ function authenticatorFor({ creds, nkey }: Login): Authenticator | undefined {
   };
   // The client's own reader of credentials files fails on CRLF and on a missing last line break.
   const seed = (): Uint8Array => Buffer.from(find(/\bSU[A-Z2-7]{56}\b/));
-  return creds ? jwtAuthenticator(() => find(/\beyJ[\w-]+\.[\w-]+\.[\w-]+/), seed) : nkeyAuthenticator(seed);
+  const jwt = (): string => find(/\beyJ[\w-]+\.[\w-]+\.[\w-]+/);
+  // Read once now, or the client would report a bad file as a server that does not answer.
+  seed();
+  if (creds) jwt();
+  return creds ? jwtAuthenticator(jwt, seed) : nkeyAuthenticator(seed);
 }

@@ -1,0 +1,139 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
+import { sleep } from "../core/backoff.js";
+import { codeOf, GatepostError, usageError } from "../core/errors.js";
+import { randomSecret } from "../core/secrets.js";
+import type { Link } from "../store/nats/link.js";
+import { canSync } from "../store/nats/versions.js";
+import {
+  type LocalServer,
+  readLocalServer,
+  serverPath,
+  urlOf,
+  writeConfiguration,
+  writeRecord,
+} from "./home.js";
+import { freePort, launch, namedServer, versionOf } from "./process.js";
+
+const DEFAULT_PORT = 4222;
+const STOP_MS = 30_000;
+const INSTALL_ADVICE =
+  "Install nats-server 2.10 or later: `brew install nats-server`, `apt install nats-server` (Debian 13 or later), or a release from https://github.com/nats-io/nats-server/releases. One that is not on PATH is named by NATS_SERVER_BIN.";
+
+export interface ServerStatus {
+  running: boolean;
+  /** Absent until it has been started once. */
+  url?: string | undefined;
+  /** Its configuration, logins, log and data. */
+  folder: string;
+  pid?: number | undefined;
+  version?: string | undefined;
+}
+
+/** Starts this user's server in the background, unless it runs. It keeps its port; 0 takes a free one. */
+export async function startServer(
+  options: { port?: number | undefined } = {},
+): Promise<ServerStatus & { started: boolean }> {
+  const before = await serverStatus();
+  const recorded = readLocalServer();
+  if (before.running) {
+    if (!options.port || options.port === recorded?.port) return { ...before, started: false };
+    throw usageError(
+      "SERVER_RUNNING",
+      `The server runs already, at ${before.url}.`,
+      "`amq server stop` stops it.",
+    );
+  }
+  const binary = requireBinary();
+  const port = (options.port ?? recorded?.port ?? DEFAULT_PORT) || (await freePort());
+  if (port > 65535) throw usageError("BAD_PORT", `${port} is not a port.`, "Give a number up to 65535.");
+  const server = { system: randomSecret(), operator: randomSecret(), ...recorded, port };
+  const { child } = await launch(binary, ["-c", writeConfiguration(server)], serverPath(), {
+    detached: true,
+  });
+  child.unref();
+  // Only now, so that a port that turned out to be another server's is not taken for ours.
+  writeRecord(serverPath("server.json"), server);
+  return { ...(await serverStatus()), started: true };
+}
+
+/** Its data stays. */
+export async function stopServer(): Promise<ServerStatus & { stopped: boolean }> {
+  const { pid } = await serverStatus();
+  if (pid !== undefined) {
+    process.kill(pid);
+    for (const deadline = performance.now() + STOP_MS; isAlive(pid); await sleep(20)) {
+      if (performance.now() < deadline) continue;
+      throw new GatepostError("timeout", "SERVER_STUCK", `The server, process ${pid}, has not stopped.`, {
+        next: `See ${serverPath("nats.log")}.`,
+      });
+    }
+    rmSync(serverPath("nats.pid"), { force: true });
+  }
+  return { ...(await serverStatus()), stopped: pid !== undefined };
+}
+
+export async function serverStatus(): Promise<ServerStatus> {
+  const server = readLocalServer();
+  const known = { url: server && urlOf(server), folder: serverPath() };
+  const found = server && (await asSystem(server, async ({ info }, pid) => ({ pid, version: info.version })));
+  return { running: found !== undefined, ...known, ...found };
+}
+
+/** Makes a running server take up the grants as they are now. One that is stopped does so when it starts. */
+export async function reloadServer(server: LocalServer): Promise<void> {
+  writeConfiguration(server);
+  await asSystem(server, (link) => link.request(`$SYS.REQ.SERVER.${link.info.server_id}.RELOAD`, ""));
+}
+
+/** `undefined` when it does not run. A process id outlives a reboot, so only our login being taken proves that it does. */
+async function asSystem<Result>(
+  server: LocalServer,
+  work: (link: Link, pid: number) => Promise<Result>,
+): Promise<Result | undefined> {
+  const pidFile = serverPath("nats.pid");
+  const pid = existsSync(pidFile) ? Number(readFileSync(pidFile, "utf8")) : 0;
+  if (!(pid > 0 && isAlive(pid))) return undefined;
+  const { Link } = await import("../store/nats/link.js");
+  const settings = {
+    url: urlOf(server),
+    namespace: "system",
+    login: { user: "system", password: server.system },
+  };
+  const link = await Link.open(settings).catch((error: Error) => {
+    if (codeOf(error) !== "SERVER_LOGIN" && !error.message.includes("connection refused")) throw error;
+  });
+  try {
+    return link ? await work(link, pid) : undefined;
+  } finally {
+    await link?.close();
+  }
+}
+
+function requireBinary(): string {
+  const binary = namedServer();
+  const version = versionOf(binary);
+  if (version === undefined) {
+    throw new GatepostError("not-found", "NO_SERVER_PROGRAM", `Found no NATS server to run as "${binary}".`, {
+      next: INSTALL_ADVICE,
+    });
+  }
+  if (canSync(version)) return binary.includes("/") ? resolve(binary) : binary;
+  const message = `nats-server ${version} cannot sync each write to disk, so a power cut could lose acknowledged messages.`;
+  throw new GatepostError("failure", "SERVER_TOO_OLD", message, { next: INSTALL_ADVICE });
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+  // In a container with no init, nothing reaps a process that has ended.
+  const stat = `/proc/${pid}/stat`;
+  try {
+    return !/\) Z /.test(readFileSync(stat, "utf8"));
+  } catch {
+    return process.platform !== "linux";
+  }
+}
