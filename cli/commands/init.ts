@@ -1,14 +1,14 @@
 import type { Command } from "commander";
 import { init, refuseAmqRoot } from "../../src/bus/project/init.js";
 import { rootPath } from "../../src/bus/root.js";
+import { addConnectionFlags, type ConnectionFlags, connectionOf } from "../connection.js";
 import { type CommonFlags, repeated } from "../flags.js";
 import { report, warn } from "../output.js";
 import { ownApprover, renderInitialised } from "../project.js";
 
-interface Flags extends CommonFlags {
+interface Flags extends CommonFlags, ConnectionFlags {
   agents?: string[];
   approver?: string;
-  server?: string;
   project?: string;
   force?: boolean;
 }
@@ -21,22 +21,21 @@ export function define(command: Command): void {
       repeated,
     )
     .option("--approver <public-key>", "the first approver (default at a terminal: your own key)")
-    .option("--server <url>", "keep the project on this NATS server")
+    .option("--server <url>", "keep the project on this NATS server; several are separated by commas")
     .option("--project <name>", "on a server, roots that give the same name share one project")
-    .option("--force", "replace the roster of an existing root")
-    .action(async (flags: Flags) => {
-      const { root, agents, project, force } = flags;
-      refuseAmqRoot(rootPath({ root }), force);
-      const approver =
-        flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
-      const server = flags.server === undefined ? undefined : { url: flags.server };
-      const result = await init({ root, agents, project, force, approver, server });
-      if (approver && !result.approvers.some(({ public_key }) => public_key === approver.publicKey.trim())) {
-        warn(
-          `The key was not enrolled, since the project was set up before. That takes \`amq approver add ${approver.publicKey}\`.`,
-        );
-      }
-      if (server && result.outcome === "updated") warn("--force changes the roster only, never the store.");
-      await report(flags, result, () => renderInitialised(result));
-    });
+    .option("--force", "replace the roster of an existing root");
+  addConnectionFlags(command, { creating: true }).action(async (flags: Flags) => {
+    const { root, agents, project, force } = flags;
+    refuseAmqRoot(rootPath({ root }), force);
+    const approver = flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
+    const server = connectionOf(flags);
+    const result = await init({ root, agents, project, force, approver, server });
+    if (approver && !result.approvers.some(({ public_key }) => public_key === approver.publicKey.trim())) {
+      warn(
+        `The key was not enrolled, since the project was set up before. That takes \`amq approver add ${approver.publicKey}\`.`,
+      );
+    }
+    if (server && result.outcome === "updated") warn("--force changes the roster only, never the store.");
+    await report(flags, result, () => renderInitialised(result));
+  });
 }

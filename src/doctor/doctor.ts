@@ -6,6 +6,7 @@ import type { Check, Examined, Finding } from "./check.js";
 import { checkAmqLeftovers, checkBacklog, checkDeadLetters } from "./mail.js";
 import { type Operations, operationsOf } from "./operations.js";
 import { checkApprovers, checkPin, checkPrivacy, checkRoster, checkTeamSettings } from "./project.js";
+import { checkServer } from "./server.js";
 
 /** In the order of the report. The name stands in for a check that throws. */
 const CHECKS: readonly [name: string, check: Check][] = [
@@ -15,6 +16,7 @@ const CHECKS: readonly [name: string, check: Check][] = [
   ["Roster", checkRoster],
   ["Approvers", checkApprovers],
   ["Team settings", checkTeamSettings],
+  ["Server", checkServer],
   ["Unread mail", checkBacklog],
   ["Dead letters", checkDeadLetters],
 ];

@@ -6,14 +6,16 @@ import { randomId } from "../../core/ids.js";
 import { checkHandle } from "../../core/names.js";
 import { shellWord } from "../../core/text.js";
 import { checkPublicKey } from "../../keys/signing.js";
+import { settleServer } from "../../server/settle.js";
 import { SANDBOX_ADVICE } from "../../store/errors.js";
 import { openStore } from "../../store/open.js";
-import { redactUrl, type ServerSettings } from "../../store/server.js";
+import { type Connecting, redactUrl } from "../../store/server.js";
 import { Bus, openBus } from "../bus.js";
 import { holdsAmqFiles } from "../data/amq/layout.js";
 import { splitWords } from "../mail/input.js";
 import { type RootOptions, rootPath } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
+import { noteSharedRoots } from "../teams/keys.js";
 import { type Approver, approversOf, changeProject, changeRoster } from "./membership.js";
 import { readTeamSettings, saveTeamSettings, type TeamSettings, teamFileOf } from "./team.js";
 
@@ -26,7 +28,7 @@ export interface InitOptions extends Omit<RootOptions, "session"> {
   /** The first approver. It is enrolled only in a new project. */
   approver?: { publicKey: string; name?: string | undefined } | undefined;
   /** A NATS server. Without one, the store is embedded. */
-  server?: Omit<ServerSettings, "namespace"> | undefined;
+  server?: Connecting | undefined;
   /** On a server, roots that give the same name share one project. */
   project?: string | undefined;
   /** In an existing root, replaces the roster and nothing else. */
@@ -81,11 +83,9 @@ async function create(
   const { root, cwd } = options;
   const named = options.project === undefined ? undefined : checkHandle(options.project, "project name");
   const folder = basename(dirname(root));
-  const address = options.server ?? team?.server;
-  const server = address && {
-    ...address,
-    namespace: named ?? team?.server?.namespace ?? newNamespace(folder),
-  };
+  const address = (options.server ?? team?.server) && { ...team?.server, ...options.server };
+  const server =
+    address && (await settleServer(address, named ?? team?.server?.namespace ?? newNamespace(folder)));
   const approvers = firstApprovers(options, team);
   if (!server) makeRootFolder(root);
   const store = await openStore(root, server, { create: true });
@@ -106,6 +106,7 @@ async function create(
     const bus = over((await over(id).control()).project?.id ?? id);
     const joined = bus.settings.id !== id;
     makeRootFolder(root);
+    if (joined && server) await noteSharedRoots(bus);
     // The server's roster is the truth: an old checkout must not bring back an agent that was removed.
     if (options.agents) await changeRoster(bus, { add: agents });
     try {
@@ -120,12 +121,12 @@ async function create(
 }
 
 /** Two repositories with one folder name must not end up sharing a server's streams. */
-function newNamespace(folder: string): string {
+export function newNamespace(folder: string, suffix: string = randomId(8)): string {
   const slug = folder
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .replace(/^-|-$/g, "");
-  return `${slug.slice(0, 30) || "project"}-${randomId(8)}`;
+  return `${slug.slice(0, 30) || "project"}-${suffix}`;
 }
 
 /** Where a team has approvers, running `init` does not make one more. */
