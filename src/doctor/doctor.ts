@@ -2,8 +2,9 @@ import { type Bus, openBus } from "../bus/bus.js";
 import { placeOf, type RootOptions, SOURCE_NAMES } from "../bus/root.js";
 import { GatepostError, messageOf } from "../core/errors.js";
 import { redactUrl } from "../store/server.js";
+import { checkAmq } from "./amq.js";
 import type { Check, Examined, Finding } from "./check.js";
-import { checkAmqLeftovers, checkBacklog, checkDeadLetters } from "./mail.js";
+import { checkBacklog, checkDeadLetters } from "./mail.js";
 import { type Operations, operationsOf } from "./operations.js";
 import { checkApprovers, checkPin, checkPrivacy, checkRoster, checkTeamSettings } from "./project.js";
 import { checkServer } from "./server.js";
@@ -11,7 +12,7 @@ import { checkServer } from "./server.js";
 /** In the order of the report. The name stands in for a check that throws. */
 const CHECKS: readonly [name: string, check: Check][] = [
   ["Permissions", checkPrivacy],
-  ["AMQ", checkAmqLeftovers],
+  ["AMQ", checkAmq],
   ["Session pin", checkPin],
   ["Roster", checkRoster],
   ["Approvers", checkApprovers],

@@ -1,4 +1,3 @@
-import { amqWarnings } from "../bus/data/amq/leftovers.js";
 import { ACTIVE_MS } from "../bus/presence.js";
 import { backlogs, describeBacklog } from "../bus/status.js";
 import { USER } from "../core/names.js";
@@ -33,12 +32,6 @@ export async function checkDeadLetters({ bus }: Examined): Promise<Finding[]> {
     message: `${agent}${session && ` (session ${session})`} has ${countOf(count, "dead letter")}`,
     next: `amq dlq list --me ${agent}${sessionFlag(session)}`,
   }));
-}
-
-export function checkAmqLeftovers({ root, env, bus }: Examined): Finding[] {
-  // Without a root, the error about that offers the import already.
-  const warnings = amqWarnings(root, env).filter(({ code }) => bus || code !== "AMQ_NOT_IMPORTED");
-  return warnings.map(({ message, next }) => ({ name: "AMQ", status: "warn", message, next }));
 }
 
 function sessionFlag(session: string): string {
