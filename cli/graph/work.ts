@@ -1,10 +1,11 @@
 import type { Bus } from "../../src/bus/bus.js";
 import { type Answerer, commandAnswerer } from "../../src/bus/runs/exec.js";
+import { runState } from "../../src/bus/runs/follow.js";
 import { sessionFlag } from "../../src/bus/runs/open-run.js";
 import { type WorkOptions, workRun } from "../../src/bus/runs/work.js";
 import { codeOf, GatepostError, usageError } from "../../src/core/errors.js";
 import { safeLine } from "../../src/core/text.js";
-import { parsePairs } from "../../src/graph/inputs.js";
+import { parsePairs, requireProfiles } from "../../src/graph/inputs.js";
 import type { Envelope } from "../../src/graph/run/envelope.js";
 import type { RunProgress } from "../../src/graph/run/progress.js";
 import { exitWith } from "../exit.js";
@@ -38,6 +39,16 @@ export function answererOf({
   if (jobs < 1 || jobs > MAX_JOBS) throw refuse(`--jobs takes 1 to ${MAX_JOBS}.`, "Write it like --jobs 4.");
   if (lease < MIN_LEASE_MS) throw refuse("A lease lasts at least a second.", "Write it like --lease 30s.");
   return commandAnswerer(exec, byProfile);
+}
+
+/** A misspelt profile would silently get the general command. */
+async function checkProfiles(bus: Bus, run: string, { execFor = [] }: WorkFlags): Promise<void> {
+  if (execFor.length === 0) return;
+  const { graph } = (await runState(bus, run)).setup;
+  requireProfiles(
+    graph,
+    execFor.map((pair) => pair.slice(0, pair.indexOf("="))),
+  );
 }
 
 /** Prints a line on stderr for each node that has changed, but never into the middle of a question. */
@@ -101,6 +112,7 @@ function attending(
 
 /** Drives a run, shows its progress, prints its last envelope and sets the exit code: 0 only if it is done. */
 export async function workAtTerminal(bus: Bus, run: string, me: string, flags: WorkFlags): Promise<Envelope> {
+  await checkProfiles(bus, run, flags);
   const controller = new AbortController();
   const stop = (): void => controller.abort();
   const log = new ProgressLog();

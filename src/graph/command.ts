@@ -1,5 +1,5 @@
 import type { Reader } from "./paths.js";
-import { asText, PLACEHOLDER } from "./template.js";
+import { asText, MAX_FILLED_CHARACTERS, PLACEHOLDER } from "./template.js";
 
 /** A placeholder in a shell command, with what the shell would make of its place. */
 export interface Slot {
@@ -98,6 +98,9 @@ export function bindCommand(
     script += `${literal}${quote}"\${${name}}"${quote}`;
     stdin += `${name}=${shellQuote(text)}\n`;
     from = slot.end;
+    if (stdin.length <= MAX_FILLED_CHARACTERS) continue;
+    problem ??= `its values are longer than the limit of ${MAX_FILLED_CHARACTERS} characters`;
+    break;
   }
   const rest = command.slice(from);
   return { shown: shown + rest, script: `${stdin && 'eval "$(cat)"; '}${script}${rest}`, stdin, problem };

@@ -1,7 +1,9 @@
 import { GatepostError, usageError } from "../core/errors.js";
 import { nestsDeeperThan } from "../core/json.js";
+import { listOf } from "../core/text.js";
 import { type Graph, type InputSpec, type Limits, limitProblem } from "./graph.js";
 import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, own, parseJson } from "./json.js";
+import { placeholdersOf } from "./template.js";
 
 /** Why a value does not suit its input, or undefined. */
 export function inputProblem(spec: InputSpec, value: Json): string | undefined {
@@ -77,4 +79,13 @@ export function checkLimits(given: GivenLimits): Partial<Limits> {
     limits[name] = value as number;
   }
   return limits;
+}
+
+/** Refuses a profile that no node of the graph can have. */
+export function requireProfiles({ name, nodes }: Graph, named: readonly string[]): void {
+  const profiles = [...new Set(nodes.flatMap(({ profile }) => profile ?? []))];
+  const stray = named.find((profile) => !profiles.includes(profile));
+  if (stray === undefined || profiles.some((profile) => placeholdersOf(profile).length > 0)) return;
+  const next = `Its profiles are ${profiles.length > 0 ? listOf(profiles) : "none"}.`;
+  throw usageError("INVALID_OPTION", `No node of ${name} has the profile "${stray}".`, next);
 }

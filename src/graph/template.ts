@@ -12,9 +12,17 @@ export function asText(value: Json | undefined): string {
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);
 }
 
-/** Fills every `{path}` in one pass; what it inserts is not scanned again. */
+/** The most that a prompt or a command may hold once it is filled. */
+export const MAX_FILLED_CHARACTERS = 8 * 1024 * 1024;
+
+/** Fills every `{path}` in one pass; what it inserts is not scanned again. Once past the limit, it inserts nothing. */
 export function fill(template: string, read: Reader): string {
-  return template.replace(PLACEHOLDER, (_, path: string) => asText(read(path)));
+  let inserted = 0;
+  return template.replace(PLACEHOLDER, (_, path: string) => {
+    const text = inserted > MAX_FILLED_CHARACTERS ? "" : asText(read(path));
+    inserted += text.length;
+    return text;
+  });
 }
 
 /** A glob that matches exactly this file name. */

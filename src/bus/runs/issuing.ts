@@ -17,6 +17,9 @@ import { grantNeeded, isGranted, untrusted } from "./trust.js";
 /** A holder that has written nothing to its run for this long has lost it. */
 const HOLDER_LEASE_MS = 10 * 60_000;
 
+/** A longer brief might not fit in a message on a server. */
+const MAILED_CHARACTERS = 200_000;
+
 export interface Issuing {
   /** The caller sees no step before it returns, so start no step's clock while functions remain. */
   functionsFirst?: boolean;
@@ -89,12 +92,14 @@ async function draftIssue(run: OpenRun, crew: Crew, ready: Step[]): Promise<Draf
 
   const { assignee, prompt } = render(state, first);
   if (assignee === undefined) return { event };
-  const post = `amq graph result ${run.id} ${shellWord(first.ref)} --me ${assignee}${sessionFlag(run.bus)} --round ${first.round} --file ANSWER`;
-  return {
-    event,
-    to: [assignee],
-    text: `${briefOf(state, first, prompt)}\n\nPost your answer with: ${post}`,
-  };
+  const as = `--me ${assignee}${sessionFlag(run.bus)}`;
+  const post = `amq graph result ${run.id} ${shellWord(first.ref)} ${as} --round ${first.round} --file ANSWER`;
+  const brief = briefOf(state, first, prompt);
+  const shown =
+    brief.length > MAILED_CHARACTERS
+      ? `The brief is long. Read it with: amq graph next ${run.id} ${as}`
+      : brief;
+  return { event, to: [assignee], text: `${shown}\n\nPost your answer with: ${post}` };
 }
 
 /** The profiles that placeholders have named for the first time. A name with no file is left out. */

@@ -67,6 +67,7 @@ export function runShell({
         cwd,
         env: { ...process.env, ...env },
         detached: true,
+        windowsHide: true,
         stdio: ["pipe", "pipe", "pipe", "pipe"],
       });
     const [input, out, err, watcher] = child.stdio as unknown as [Writable, Readable, Readable, Writable];
@@ -75,7 +76,9 @@ export function runShell({
     let linger: NodeJS.Timeout | undefined;
     const kill = (): void => {
       try {
-        if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+        // Windows has no process groups.
+        if (child.pid !== undefined)
+          process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
       } catch (error) {
         if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") reject(error);
       }

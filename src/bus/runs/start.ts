@@ -1,10 +1,8 @@
 import { GatepostError, usageError } from "../../core/errors.js";
 import { randomId } from "../../core/ids.js";
-import { listOf } from "../../core/text.js";
-import { checkLimits, type GivenLimits, resolveInputs } from "../../graph/inputs.js";
+import { checkLimits, type GivenLimits, requireProfiles, resolveInputs } from "../../graph/inputs.js";
 import type { JsonObject } from "../../graph/json.js";
 import { RUN_FORMAT, type Setup } from "../../graph/run/events.js";
-import { placeholdersOf } from "../../graph/template.js";
 import type { Bus } from "../bus.js";
 import { commit } from "../commit.js";
 import { requireAgents } from "../roster.js";
@@ -49,13 +47,7 @@ async function teamOf(
       "Use --executor team, or leave --assign out.",
     );
   }
-  const isOpenEnded = loaded.graph.nodes.some(({ profile = "" }) => placeholdersOf(profile).length > 0);
-  const profiles = Object.keys(loaded.profiles);
-  const stray = assigned.find((profile) => !profiles.includes(profile));
-  if (stray !== undefined && !isOpenEnded) {
-    const next = `Its profiles are ${profiles.length > 0 ? listOf(profiles) : "none"}.`;
-    throw usageError("INVALID_OPTION", `No node of ${loaded.name} has the profile "${stray}".`, next);
-  }
+  requireProfiles(loaded.graph, assigned);
   await requireAgents(bus, Object.values(assign));
   return { executor, assign };
 }

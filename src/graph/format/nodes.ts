@@ -5,6 +5,7 @@ import { SCHEMA_TYPES } from "../schema.js";
 import * as is from "./fields.js";
 import { didYouMean, type Report, type Where } from "./report.js";
 
+const MAX_COMMAND_CHARACTERS = 16_384;
 const WEEK_SECONDS = 7 * 24 * 3600;
 
 const POLICY: is.Fields = {
@@ -28,10 +29,15 @@ const ARGUMENTS: is.Field = {
   expected: "a map of argument names to paths or {value: …} constants",
 };
 
+const COMMAND: is.Field = {
+  accepts: (value) => is.text.accepts(value) && String(value).length <= MAX_COMMAND_CHARACTERS,
+  expected: `text of 1 to ${MAX_COMMAND_CHARACTERS} characters`,
+};
+
 const KINDS: Record<NodeKind, is.Fields> = {
   agent: { profile: is.text, schema: is.map, writes: is.flag, ...POLICY },
   human: { schema: is.map, actor: is.oneOf("relay", "driver", "user"), check: is.text },
-  function: { command: is.text, builtin: is.text, with: ARGUMENTS, ...POLICY },
+  function: { command: COMMAND, builtin: is.text, with: ARGUMENTS, ...POLICY },
   router: {},
   foreach: { over: is.path, key: is.path },
   join: {

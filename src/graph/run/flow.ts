@@ -1,6 +1,7 @@
+import { nestsDeeperThan } from "../../core/json.js";
 import { holds } from "../conditions.js";
 import type { Edge } from "../graph.js";
-import type { Json } from "../json.js";
+import { type Json, MAX_DEPTH } from "../json.js";
 import type { Failure } from "./events.js";
 import { forget, instantiate, newStep } from "./instances.js";
 import { joinResult } from "./join.js";
@@ -22,6 +23,10 @@ import {
   type Turn,
 } from "./state.js";
 import { readerFor, verdictOf } from "./values.js";
+
+const MAX_JOIN_CHARACTERS = 32 * 1024 * 1024;
+/** About what a join adds to each result. */
+const ENTRY_CHARACTERS = 64;
 
 type Details = Record<string, Json | undefined>;
 
@@ -84,10 +89,7 @@ function decide(turn: Turn, step: Step): void {
   } else if (node.kind === "router") {
     complete(turn, step, { selected: route(turn, step) });
   } else if (node.kind === "join") {
-    const producers = new Set(incoming.map(({ from }) => from));
-    const steps = [...producers].flatMap((from) => stepsOf(state, from));
-    liftSeals(turn, node.id);
-    complete(turn, step, joinResult(node, steps));
+    join(turn, step);
   } else if (node.kind === "foreach") {
     const error = instantiate(turn, step);
     if (error) fail(turn, step, { error });
@@ -95,6 +97,21 @@ function decide(turn: Turn, step: Step): void {
   } else {
     add(state, readyQueue(state, step), step);
   }
+}
+
+function join(turn: Turn, step: Step): void {
+  const { node, incoming } = turn.topology.at(step.node);
+  const producers = [...new Set(incoming.map(({ from }) => from))].flatMap((from) =>
+    stepsOf(turn.state, from),
+  );
+  liftSeals(turn, node.id);
+  step.size = producers.reduce((sum, { size = 0 }) => sum + size + ENTRY_CHARACTERS, 0);
+  const result = step.size > MAX_JOIN_CHARACTERS ? undefined : joinResult(node, producers);
+  if (result === undefined)
+    fail(turn, step, { error: `it gathers more than the limit of ${MAX_JOIN_CHARACTERS} characters` });
+  else if (nestsDeeperThan(result, 2 * MAX_DEPTH))
+    fail(turn, step, { error: `it nests deeper than the limit of ${2 * MAX_DEPTH} levels` });
+  else complete(turn, step, result);
 }
 
 function edgeState({ state, topology }: Turn, target: Step, { from }: Edge): "waiting" | "active" | "dead" {

@@ -174,7 +174,7 @@ function answer(turn: Turn, event: AnswerEvent): void {
   }
   const { value = null, mismatch = event.problem } = readResult(state, step, entry.text);
   if (mismatch === undefined) {
-    Object.assign(step, { author, files: event.files });
+    Object.assign(step, { author, files: event.files, size: entry.text.length });
     if (node.kind !== "function") {
       state.authors[authorKey(step.ref, author)] = state.authors[authorKey(node.id, author)] = true;
     }

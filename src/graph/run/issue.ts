@@ -1,6 +1,6 @@
 import type { GraphNode } from "../graph.js";
 import { own } from "../json.js";
-import { fill, fillGlobs } from "../template.js";
+import { fill, fillGlobs, MAX_FILLED_CHARACTERS } from "../template.js";
 import type { IssueEvent, Tree, Worker } from "./events.js";
 import { fail, setStatus, traceStep } from "./flow.js";
 import { add, readyQueue, remove, setDeadline, unclaim, withdraw } from "./queues.js";
@@ -77,11 +77,19 @@ export function issue(turn: Turn, event: IssueEvent): void {
   const functions = steps.filter((step) => kindOf(state, step) === "function");
   if (event.worker) claim(turn, functions, event.worker);
   for (const step of steps) {
-    const profile = step.issue?.profile;
-    if (profile === undefined || profile === nodeOf(state, step).profile || own(state.profiles, profile))
-      continue;
-    if (state.ending === undefined) fail(turn, step, { error: `there is no profile "${profile}"` });
+    const error = state.ending ? undefined : issueProblem(state, step);
+    if (error) fail(turn, step, { error });
   }
+}
+
+/** What only filling the placeholders can show to be wrong with a step. */
+function issueProblem(state: RunState, step: Step): string | undefined {
+  const { prompt = "", profile } = step.issue ?? {};
+  if (prompt.length > MAX_FILLED_CHARACTERS)
+    return `its prompt is longer than the limit of ${MAX_FILLED_CHARACTERS} characters`;
+  const isKnown =
+    profile === undefined || profile === nodeOf(state, step).profile || own(state.profiles, profile);
+  return isKnown ? undefined : `there is no profile "${profile}"`;
 }
 
 export function lacksBaseline({ issue }: Step, site: string): boolean {

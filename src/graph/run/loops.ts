@@ -56,6 +56,6 @@ function reopen({ state, undecided }: Turn, step: Step): void {
   step.status = "pending";
   step.settled = false;
   step.misses = 0;
-  step.result = step.failure = step.retried = step.author = step.files = undefined;
+  step.result = step.size = step.failure = step.retried = step.author = step.files = undefined;
   undecided.push(step);
 }

@@ -24,6 +24,8 @@ export interface Step {
   retried?: boolean | undefined;
   issue?: Issue | undefined;
   result?: Json | undefined;
+  /** About how long the result is as text, so that joins of joins cannot grow without bound. */
+  size?: number | undefined;
   previous?: Json | undefined;
   failure?: Failure | undefined;
   author?: string | undefined;

@@ -1,0 +1,182 @@
+import { describe, expect, it } from "vitest";
+import { answerGate } from "../../src/index.js";
+import { STORES } from "../support/project.js";
+import { failure, newSite, refsOf } from "./site.js";
+
+const FIXER = `
+const brief = require("fs").readFileSync(0, "utf8");
+if (process.env.AMQ_GRAPH_PROFILE !== "fixer") console.log('Nothing to report: {"findings": []}');
+else {
+  // It repairs only what the failing check has told it.
+  const [, got, wanted] = /(-?\\d+) !== (\\d+)/.exec(brief);
+  require("fs").writeFileSync("add.cjs", "exports.add = (a, b) => a + b;\\n");
+  console.log(JSON.stringify({ files: ["add.cjs"], summary: got + " should be " + wanted, unresolved: [] }));
+}`;
+
+describe.each(STORES)("fix-loop on %s", (store) => {
+  it("repairs a failing test through work --exec, and leaves the repair uncommitted", async () => {
+    const site = await newSite(store);
+    site.commit({
+      "add.cjs": "exports.add = (a, b) => a - b;\n",
+      "add.test.cjs": 'require("assert").strictEqual(require("./add.cjs").add(1, 2), 3);\n',
+      "agent.cjs": FIXER,
+    });
+    const { run } = await site.ok(["graph", "run", "fix-loop", "scope=add", "check=node add.test.cjs"]);
+    const { code, json } = await site.amq(["graph", "work", run, "--exec", "node agent.cjs", "--json"]);
+    expect([code, refsOf(json), json.state.verify]).toEqual([
+      6,
+      ["confirm"],
+      { passed: true, round: 2, output: "" },
+    ]);
+    expect(json.nodes[0].prompt).toMatch(/^Round 2 /);
+    expect(site.git("status", "--short")).toBe(" M add.cjs\n");
+    expect((await site.answer(run, "confirm", "approved")).verdict).toEqual({
+      confirm: "approved",
+      escalate: null,
+    });
+  });
+
+  it("shows each fixer the last attempt, checks the third, and then escalates", async () => {
+    const site = await newSite(store);
+    await site.run("fix-loop", { inputs: { scope: "all", check: "cat attempt; exit 1" } });
+    const fixes = [];
+    const answer = async ({ node }) => {
+      if (!node.writes) return { text: '{"findings": []}' };
+      site.write("attempt", `left by fix ${fixes.push(node.brief)}`);
+      return { text: JSON.stringify({ files: [], summary: `idea ${node.round}`, unresolved: [] }) };
+    };
+    const { nodes } = await site.work("r", { answer, wait: false });
+    expect(fixes).toHaveLength(3);
+    expect(fixes[1]).toMatch(/left by fix 1.*idea 1.*--round 2/s);
+    expect(nodes).toMatchObject([{ ref: "escalate", prompt: expect.stringContaining("left by fix 3") }]);
+  });
+});
+
+describe.each(STORES)("review-gate on %s", (store) => {
+  const classified = (flags = {}) => ({
+    ...{ files: ["a.js"], subsystems: ["a"], summary: "s" },
+    ...{
+      touchesTrustBoundary: false,
+      touchesSchemaOrMigration: false,
+      touchesAuthSecretsOrInput: false,
+      ...flags,
+    },
+  });
+  const finding = (line, severity, more = {}) => ({
+    file: "a.js",
+    line,
+    severity,
+    summary: "s",
+    evidence: "e",
+    ...more,
+  });
+  const entry = (line, more = {}) => ({ ...finding(line, "critical"), lenses: [], reason: "r", ...more });
+  const verdict = (word, buckets) => ({
+    ...{ verdict: word, actOn: [], consider: [], noted: [], dismissed: [], agreement: "", summary: "" },
+    ...buckets,
+  });
+  const started = async (inputs) => {
+    const site = await newSite(store);
+    site.commit({ "a.js": "1" });
+    site.write("a.js", "2");
+    return { site, first: await site.run("review-gate", { inputs: { range: "HEAD", ...inputs } }) };
+  };
+
+  it("picks its lenses by tier and by what the change touches, and passes with no findings", async () => {
+    const { site, first } = await started({});
+    expect(first.nodes[0].brief).toMatch(/a\.js \| 2/);
+    const lenses = refsOf(
+      await site.answer("r", "classify", classified({ touchesAuthSecretsOrInput: true })),
+    );
+    expect(lenses).toEqual(["review-simplify", "review-security"]);
+    for (const ref of lenses) await site.answer("r", ref, { findings: [] });
+    expect((await site.answer("r", "verdict", verdict("pass"))).verdict.verdict).toBe("pass");
+  });
+
+  it("holds the verdict to the findings, the graver of two on one line included", async () => {
+    const { site } = await started({ tier: "full", justified: "a.js:1 known" });
+    await site.answer("r", "classify", classified());
+    await site.post("r", "review-correctness", { findings: [finding(1, "nit"), finding(2, "critical")] });
+    await site.post("r", "review-correctness-codex", { findings: [finding(1, "critical")] });
+    await site.answer("r", "review-structure", { findings: [] });
+    await site.post("r", "refute@0", { outcome: "confirmed", reason: "r" });
+    await site.answer("r", "refute@1", { outcome: "refuted", reason: "r" });
+    const problemWith = async (answer) => (await failure(site.post("r", "verdict", answer))).details.problem;
+    expect(await problemWith(verdict("pass", { noted: [entry(1)] }))).toMatch(
+      /a.js:1 .* belongs in actOn.*a.js:2 must appear once/,
+    );
+    const dismissed = [entry(2)];
+    expect(
+      await problemWith(verdict("pass", { actOn: [entry(1, { justification: "mine" })], dismissed })),
+    ).toMatch(/must be fail/);
+    expect(
+      (
+        await site.answer(
+          "r",
+          "verdict",
+          verdict("pass", { actOn: [entry(1, { justification: "known" })], dismissed }),
+        )
+      ).done,
+    ).toBe(true);
+  });
+
+  it("queues more findings than its fanout instead of stopping", async () => {
+    const { site } = await started({});
+    await site.answer("r", "classify", classified());
+    const findings = Array.from({ length: 21 }, (_, line) => finding(line, "nit"));
+    expect((await site.answer("r", "review-simplify", { findings })).nodes).toHaveLength(20);
+    expect(refsOf(await site.answer("r", "refute@0", { outcome: "refuted", reason: "r" }))).toContain(
+      "refute@20",
+    );
+  });
+});
+
+describe.each(STORES)("council on %s", (store) => {
+  const report = (position) => ({ position, claims: [], falsifier: "f" });
+  const checked = { proposition: "p", mandate: "m", result: "verified", observations: "o" };
+
+  it("seals its seats, checks their disputes, and holds a STOP until the person signs", async () => {
+    const site = await newSite(store);
+    const first = await site.run("council", { inputs: { brief: "Which?", tier: "high-risk" } });
+    expect(refsOf(first)).toEqual(["independent", "challenger", "specialist"]);
+    expect(JSON.stringify(await site.answer("r", "independent", report("PRIVATE")))).not.toContain("PRIVATE");
+    await site.post("r", "challenger", report("b"));
+    expect((await site.answer("r", "specialist", report("c"))).nodes[0].brief).toContain("PRIVATE");
+    expect(
+      (await failure(site.post("r", "model", { unanimous: false, premise: "p", disputed: [] }))).code,
+    ).toBe("PARSE_FAILED");
+    const disputed = [{ id: "d1", proposition: "p", mandate: "coverage audit" }];
+    const steps = [
+      ["model", { unanimous: false, premise: "p", disputed }],
+      ["verify@d1", checked],
+      ["cross", { responses: [] }],
+      ["response", { responses: [] }],
+      ["draft", "Do it."],
+      ["auditor", { result: "STOP", findings: ["unsafe"] }],
+    ];
+    for (const [ref, value] of steps) await site.answer("r", ref, value);
+    expect((await failure(site.post("r", "verdict", "Do it."))).code).toBe("INVALID_STATE");
+    const [{ gate: topic }] = (await site.next("r")).nodes;
+    await answerGate(site.bus, {
+      topic,
+      verdict: "approved",
+      comment: "Behind a flag.",
+      signer: site.signer,
+    });
+    expect((await site.next("r")).nodes[0].brief).toContain("Behind a flag.");
+    expect((await site.answer("r", "verdict", "Flagged.")).verdict).toBe("Flagged.");
+  });
+
+  it("tests the premise of a unanimous lens, with no audit", async () => {
+    const site = await newSite(store);
+    expect(refsOf(await site.run("council", { inputs: { brief: "Which?", tier: "lens" } }))).toEqual([
+      "independent",
+    ]);
+    await site.answer("r", "independent", report("a"));
+    expect(refsOf(await site.answer("r", "model", { unanimous: true, premise: "p", disputed: [] }))).toEqual([
+      "premise",
+    ]);
+    await site.answer("r", "premise", checked);
+    expect(refsOf(await site.answer("r", "draft", "Do it."))).toEqual(["verdict"]);
+  });
+});
