@@ -55,7 +55,7 @@ export function play(text, inputs = {}, overrides = {}) {
       for (let todo = plan(table.state); todo.steps.length > 0 || todo.breach; todo = plan(table.state)) {
         table.post(
           todo.steps.length > 0
-            ? { type: "issue", refs: todo.steps.map(({ ref }) => ref) }
+            ? { type: "issue", refs: todo.steps.map(({ ref }) => ref), worker: { id: "w" } }
             : { type: "stop" },
         );
       }

@@ -40,7 +40,7 @@ export async function trustGraph(
       "Run it as it is.",
     );
   }
-  grant(foldersOf(place).home, digestOf(text), path);
+  grant(foldersOf(place), digestOf(text), path);
   return { name, path, digest: digestOf(text) };
 }
 
@@ -59,6 +59,6 @@ export async function trustRun(
       `amq graph next ${setup.run}`,
     );
   }
-  grant(foldersOf({ ...bus, ...options }).home, digest, `run ${setup.run}`);
+  grant(foldersOf({ ...bus, ...options }), digest, `run ${setup.run}`);
   return { name: setup.graph.name, path: setup.path, digest };
 }

@@ -75,7 +75,7 @@ export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Pr
 
 function mayExecute(run: OpenRun, { setup }: RunState): boolean {
   const digest = grantNeeded(setup, run.startedHere);
-  return digest === undefined || isGranted(run.folders.home, digest);
+  return digest === undefined || isGranted(run.folders, digest);
 }
 
 async function draftIssue(run: OpenRun, crew: Crew, ready: Step[]): Promise<Draft> {

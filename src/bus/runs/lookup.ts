@@ -6,11 +6,14 @@ import { decodeText, readLimited } from "../../core/files.js";
 import { shippedPath } from "../../core/package.js";
 import { NAME } from "../../graph/graph.js";
 import type { Origin } from "../../graph/run/events.js";
+import { gatepostHome } from "../../keys/key-file.js";
 
 /** The folders in which graphs and profiles are looked for. */
 export interface Folders {
   repo: string;
   home: string;
+  /** The person's own `.gatepost`. */
+  personal: string;
   shipped: string;
 }
 
@@ -52,13 +55,14 @@ function repositoryOf(cwd: string, project: string): string {
   }
 }
 
-export function foldersOf({ cwd, root, home = homedir() }: Place): Folders {
+export function foldersOf({ cwd, root, home }: Place): Folders {
   const repo = repositoryOf(resolve(cwd), root === undefined ? resolve(cwd) : dirname(root));
-  return { repo, home, shipped: shippedPath("protocols") };
+  const personal = home === undefined ? gatepostHome() : join(home, ".gatepost");
+  return { repo, home: home ?? homedir(), personal, shipped: shippedPath("protocols") };
 }
 
-function shelves({ repo, home, shipped }: Folders, shelf: Shelf): [Origin, string][] {
-  const inHome = [join(home, ".gatepost", shelf), join(home, "maestro", shelf)];
+function shelves({ repo, home, personal, shipped }: Folders, shelf: Shelf): [Origin, string][] {
+  const inHome = [join(personal, shelf), join(home, "maestro", shelf)];
   const inRepo = [join(repo, ".gatepost", shelf), join(repo, ".maestro", shelf)];
   return [
     ...inRepo

@@ -37,7 +37,7 @@ export function scopeViolation(run: OpenRun, step: Step, files: string[]): Gatep
     "SCOPE_VIOLATION",
     `Refused (SCOPE_VIOLATION): ${describeStray(step, files)}.`,
     {
-      next: "Revert the changes and post the result again. To keep them, add --accept-changes, which an approver signs.",
+      next: "Revert the changes and post the result again; files that hold answers belong outside the repository. To keep the changes, add --accept-changes, which an approver signs.",
       details: { run: run.id, ref: step.ref, files, paths: step.issue?.paths },
     },
   );

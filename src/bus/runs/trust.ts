@@ -17,18 +17,18 @@ export function grantNeeded(setup: Setup, startedHere: boolean): string | undefi
   return setup.origin === "repo" ? digestOf(setup.text) : undefined;
 }
 
-function grantsFolder(home: string): string {
-  return join(home, ".gatepost", "trusted");
+function grantsFolder({ personal }: Folders): string {
+  return join(personal, "trusted");
 }
 
-export function isGranted(home: string, digest: string): boolean {
-  return existsSync(join(grantsFolder(home), digest));
+export function isGranted(folders: Folders, digest: string): boolean {
+  return existsSync(join(grantsFolder(folders), digest));
 }
 
 /** A grant is a file named by the digest. Its content only reminds a person what it was for. */
-export function grant(home: string, digest: string, what: string): void {
-  mkdirSync(grantsFolder(home), { recursive: true, mode: 0o700 });
-  writeFileSync(join(grantsFolder(home), digest), `${JSON.stringify({ v: 1, trusted: what })}\n`);
+export function grant(folders: Folders, digest: string, what: string): void {
+  mkdirSync(grantsFolder(folders), { recursive: true, mode: 0o700 });
+  writeFileSync(join(grantsFolder(folders), digest), `${JSON.stringify({ v: 1, trusted: what })}\n`);
 }
 
 export function untrusted(setup: Setup, node: string, startedHere: boolean, folders: Folders): GatepostError {
