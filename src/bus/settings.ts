@@ -8,7 +8,7 @@ import { writeSecretFile } from "../core/secrets.js";
 import { newerFormat } from "../store/errors.js";
 import { type Login, normalised, type ServerSettings } from "../store/server.js";
 
-const SETTINGS_FILE = "gatepost.json";
+export const SETTINGS_FILE = "gatepost.json";
 /** Where `migrate` keeps the new settings until the move is certain. */
 const STAGED_FILE = "gatepost.next.json";
 const SETTINGS_VERSION = 1;

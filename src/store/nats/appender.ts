@@ -1,4 +1,4 @@
-import { backOff } from "../../core/backoff.js";
+import { sleep } from "../../core/backoff.js";
 import { GatepostError } from "../../core/errors.js";
 import type { AppendResult, NewEntry } from "../port.js";
 import { withoutDoubt } from "./failures.js";
@@ -7,7 +7,9 @@ import type { Inboxes } from "./inboxes.js";
 import { idHeader } from "./layout.js";
 import type { Log } from "./log.js";
 
-const MAX_ATTEMPTS = 2000;
+const PATIENCE_SECONDS = 120;
+/** One that took longer was waiting for the server. */
+const LONGEST_ATTEMPT_MS = 100;
 
 /** Writes one entry: pointers first, then one compare-and-append that makes them true. */
 export class Appender {
@@ -43,10 +45,13 @@ export class Appender {
   }
 
   private async race(entry: Placed): Promise<AppendResult> {
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    for (let attempt = 0, first = process.uptime(); process.uptime() - first < PATIENCE_SECONDS; attempt++) {
+      const started = process.uptime();
       const result = await this.attempt(entry, await this.log.head(entry));
       if (result.outcome !== "conflict") return result;
-      await backOff(attempt);
+      // A lost attempt slows the others too, so the wait is counted in attempts, however long one takes here.
+      const attemptMs = Math.min((process.uptime() - started) * 1000, LONGEST_ATTEMPT_MS);
+      await sleep(Math.random() * attemptMs * Math.min(2 ** attempt, 8));
     }
     throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
       next: "Nothing was stored. Try again.",

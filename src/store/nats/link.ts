@@ -39,6 +39,8 @@ export class Link {
   private places = MAX_IN_FLIGHT;
   private downSince: number | undefined;
   private connectedAt = nowMs();
+  /** The node that seems cut off, while another is being sought. */
+  private leaving: string | undefined;
 
   static async open(settings: ServerSettings): Promise<Link> {
     return new Link(await connectTo(settings), new Subjects(settings.namespace).replies);
@@ -69,10 +71,10 @@ export class Link {
     const started = nowMs();
     if (this.places-- <= 0) await new Promise<void>((resolve) => this.queue.push(resolve));
     try {
-      for (let silenceMs = SILENCE_MS; ; silenceMs *= 1.1) {
+      for (;;) {
         if (this.downSince !== undefined || this.connection.isClosed()) await this.reconnected(started);
         try {
-          const reply = (await this.attempt(subject, data, options, silenceMs)).json<Reply & Refusing>();
+          const reply = (await this.attempt(subject, data, options)).json<Reply & Refusing>();
           if (reply.error) throw new ApiError(reply.error.err_code, reply.error.description);
           return reply;
         } catch (error) {
@@ -94,12 +96,7 @@ export class Link {
     await this.connection.close();
   }
 
-  private attempt(
-    subject: string,
-    data: Uint8Array | string,
-    { headers }: RequestOptions,
-    silenceMs: number,
-  ): Promise<Msg> {
+  private attempt(subject: string, data: Uint8Array | string, { headers }: RequestOptions): Promise<Msg> {
     return new Promise((resolve, reject) => {
       const settle =
         <Value>(how: (value: Value) => void) =>
@@ -111,7 +108,7 @@ export class Link {
       const fail = settle<Error>(reject);
       // The ping queues behind a large message in either direction, so a slow line is not taken for silence.
       const giveUp = (): unknown => this.connection.flush().then(() => fail(new Error("timeout")), fail);
-      const timer = this.isCluster ? setTimeout(giveUp, silenceMs) : undefined;
+      const timer = this.isCluster ? setTimeout(giveUp, SILENCE_MS) : undefined;
       this.inFlight.add(fail);
       this.connection.request(subject, data, { timeout: PATIENCE_MS, headers }).then(settle(resolve), fail);
     });
@@ -129,10 +126,15 @@ export class Link {
     // A single server is without JetStream only for a moment as it stops.
     if (!this.isCluster && hasNoResponders(error) && nowMs() - started > CONNECT_MS) throw error;
     if (this.isCluster && nowMs() - Math.max(started, this.connectedAt) > OTHER_NODE_MS) {
-      this.connectedAt = nowMs();
-      await this.connection.reconnect().catch(() => undefined);
+      this.leaving = this.connection.info?.server_id;
+      this.moveOn();
     }
     await sleep(RETRY_MS);
+  }
+
+  private moveOn(): void {
+    this.connectedAt = nowMs();
+    this.connection.reconnect().catch(() => undefined);
   }
 
   private async reconnected(started: number): Promise<void> {
@@ -151,6 +153,9 @@ export class Link {
       } else if (type === "reconnect") {
         this.downSince = undefined;
         this.connectedAt = nowMs();
+        // The client's first reconnection goes back to the node that it had.
+        if (this.leaving && this.leaving === this.connection.info?.server_id) this.moveOn();
+        this.leaving = undefined;
         for (const listener of this.onReconnect) listener();
       }
     }

@@ -1,0 +1,105 @@
+import { setTimeout } from "node:timers/promises";
+import { connect } from "@nats-io/transport-node";
+import { expect, onTestFinished } from "vitest";
+import { serverBinary } from "../../scripts/nats-server.js";
+import { type Bus, drain, readThread, send } from "../../src/index.js";
+import { runServer } from "../../src/server/process.js";
+import { Cluster } from "../support/cluster.js";
+import { eventually, temporaryFolder } from "../support/process.js";
+import type { Project } from "../support/project.js";
+import { Line } from "../support/proxy.js";
+
+/** A server for one test, which can be killed and started again on its port and data. */
+export async function ownServer(settings = {}, which?: Parameters<typeof serverBinary>[0]) {
+  const [binary, folder] = [await serverBinary(which), temporaryFolder()];
+  let server = await runServer(binary, folder, { settings });
+  onTestFinished(() => server.stop("SIGKILL"));
+  const port = Number(new URL(server.url).port);
+  return {
+    url: server.url,
+    port,
+    folder,
+    kill: () => server.stop("SIGKILL"),
+    async start() {
+      server = await runServer(binary, folder, { port, settings });
+    },
+  };
+}
+
+export async function ownCluster(which?: Parameters<typeof serverBinary>[0]) {
+  const cluster = await Cluster.start(temporaryFolder(), await serverBinary(which));
+  onTestFinished(() => cluster.stop());
+  return cluster;
+}
+
+export async function lineTo(port: number) {
+  const line = await Line.to(port);
+  onTestFinished(() => line.close());
+  return line;
+}
+
+/** The plain NATS client. */
+export async function plainClient(url: string, options = {}) {
+  const connection = await connect({ servers: url.split(","), ...options });
+  onTestFinished(() => connection.close());
+  return connection;
+}
+
+export const SENDERS = ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"];
+const READERS = ["ada", "bo"];
+export const RACE_AGENTS = [...SENDERS, ...READERS];
+
+/** Eight senders on one thread, each with its own connection, who retry a failed send with its key. */
+export async function startRace(project: Project) {
+  const acknowledged: string[] = [];
+  // One that is ahead slows down, or those nearest to the leader would keep the thread to themselves.
+  const turns = new Map(SENDERS.map((from) => [from, 0]));
+  let racing = true;
+  const race = async (from: string, bus: Bus) => {
+    for (
+      let turn = 0;
+      racing;
+      await setTimeout(Math.min(10 + 50 * (turn - Math.min(...turns.values())), 500))
+    ) {
+      const body = `${from} ${turn}`;
+      try {
+        await send(bus, { from, to: READERS, thread: "race", body, idempotencyKey: body });
+        acknowledged.push(body);
+        turns.set(from, ++turn);
+      } catch (error) {
+        expect(["SERVER_UNREACHABLE", "OUTCOME_UNKNOWN"], String(error)).toContain(error.code);
+      }
+    }
+  };
+  const buses = await Promise.all(SENDERS.map(() => project.open()));
+  const running = Promise.all(SENDERS.map((from, index) => race(from, buses[index])));
+  running.catch(() => undefined);
+  onTestFinished(() => {
+    racing = false;
+  });
+  return {
+    acknowledged,
+    /** Waits until each of so many senders has had more sends acknowledged. */
+    async progress(senders = SENDERS.length) {
+      const before = acknowledged.length;
+      const moved = () => new Set(acknowledged.slice(before).map((body) => body.split(" ")[0])).size;
+      await Promise.race([running, eventually(() => expect(moved()).toBeGreaterThanOrEqual(senders))]);
+    },
+    /** Every acknowledged message is there once, in one order, and every recipient gets it. */
+    async finishAndCheck() {
+      racing = false;
+      await running;
+      const bodies = (await readThread(await project.open(), { id: "race" })).map(({ body }) => body);
+      expect(new Set(bodies).size).toBe(bodies.length);
+      expect(bodies).toEqual(expect.arrayContaining(acknowledged));
+      for (const from of SENDERS) {
+        const own = bodies.filter((body) => body.startsWith(from));
+        expect(own).toEqual(own.map((_, turn) => `${from} ${turn}`));
+      }
+      for (const me of READERS) {
+        const { messages } = await drain(await project.open(), { me, limit: 0 });
+        expect(messages.filter(({ thread }) => thread === "race").map(({ body }) => body)).toEqual(bodies);
+      }
+    },
+  };
+}
