@@ -1,12 +1,21 @@
 import { GatepostError } from "../../core/errors.js";
 import { openStore } from "../../store/open.js";
-import { collect, type Delivery, type Interest, type Store } from "../../store/port.js";
+import { collect, type Delivery, type Interest, type Pages, type Store } from "../../store/port.js";
 import { hasMoved } from "../../store/sqlite/fence.js";
 import { adoptStagedSettings, readSettings } from "../settings.js";
 
 /** A moved store refuses these by itself. Before any other call, it has to be asked. */
 const WRITES = new Set(["append", "load", "change", "putRecord", "remove"]);
-const PAGED = new Set(["read", "scan", "inbox", "sent"]);
+const PAGED: Record<PagedMethod, true> & Record<string, true> = {
+  read: true,
+  scan: true,
+  inbox: true,
+  sent: true,
+};
+
+type PagedMethod = {
+  [Name in keyof Store]: Store[Name] extends (...args: never[]) => Pages<unknown> ? Name : never;
+}[keyof Store];
 
 type Methods = Record<string, (...args: unknown[]) => never>;
 type Subscription = { interest: Interest; wake: () => void; stop: () => void };
@@ -57,7 +66,7 @@ export function followingMove(embedded: Store, root: string): Store {
       const value = Reflect.get(own, name) ?? Reflect.get(target, name);
       if (typeof value !== "function" || name in own) return value;
       if (WRITES.has(name)) return (...args: unknown[]) => write(name, args);
-      if (!PAGED.has(name)) return async (...args: unknown[]) => call(await current(), name, args);
+      if (!PAGED[name]) return async (...args: unknown[]) => call(await current(), name, args);
       return async function* (...args: unknown[]) {
         yield* call(await current(), name, args) as AsyncIterable<unknown>;
       };
