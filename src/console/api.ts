@@ -6,7 +6,7 @@ import { search } from "../bus/mail/search.js";
 import { send } from "../bus/mail/send.js";
 import { listThreads } from "../bus/mail/threads.js";
 import { listRuns } from "../bus/runs/catalogue.js";
-import { postResult } from "../bus/runs/post.js";
+
 import { showRun } from "../bus/runs/views.js";
 import { notFound, usageError } from "../core/errors.js";
 import { isRecord } from "../core/json.js";
@@ -21,7 +21,7 @@ import { approversView } from "./views/approvers.js";
 import { gateView, topicView } from "./views/gate.js";
 import { timeline, unreadMail, wholeMessage } from "./views/messages.js";
 import { findTopics, overview } from "./views/overview.js";
-import { stepView } from "./views/runs.js";
+import { answerStep, stepView } from "./views/runs.js";
 
 export interface Services {
   bus: Bus;
@@ -88,7 +88,7 @@ const CALLS = {
     return {};
   }),
   answerStep: call({ run: text, ref: text, round: limit, text }, ({ bus }, answer) =>
-    postResult(bus, { ...answer, me: USER }),
+    answerStep(bus, answer),
   ),
 
   signWithKey: call(

@@ -1,3 +1,4 @@
+import { computed } from "@preact/signals";
 import type { Overview } from "../../src/console/views/overview.js";
 import { call } from "./client.js";
 import { type Freshness, Live } from "./live.js";
@@ -11,6 +12,9 @@ export const GOVERNED: Freshness = {
 /** Every page needs this: it holds the count in the title. */
 export const overview: Live<Overview> = new Live(() => call("overview", {}), GOVERNED);
 
+const handles = computed(() => overview.state.value.data?.agents.join(" ") ?? "");
+
+/** Goes through a string, so that what shows an agent is drawn again only when the roster itself changes. */
 export function roster(): string[] {
-  return overview.state.value.data?.agents ?? [];
+  return handles.value.split(" ").filter(Boolean);
 }

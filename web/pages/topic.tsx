@@ -63,8 +63,8 @@ function SpecHead({ spec }: { spec: SpecStatus }): VNode {
     <>
       <PageHead title={spec.topic} above={<a href={link("topics")}>Topics</a>} actions={stepIn}>
         <Turn spec={spec} />
-        {ownSubject(spec) && <span>{ownSubject(spec)} ·</span>}
         <span>
+          {ownSubject(spec) && `${ownSubject(spec)} · `}
           {spec.main} with {listOf(spec.partners)}, begun <Time at={spec.created} />
         </span>
         <SessionTag session={spec.session} />

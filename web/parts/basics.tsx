@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import type { GateState } from "../../src/gate/state.js";
 import type { Verdict } from "../../src/protocol/labels.js";
+import { roster } from "../data/project.js";
 import { visible } from "../text/visible.js";
 import { ago } from "../text/words.js";
 import { Icon, type IconName } from "./icon.js";
@@ -24,10 +25,10 @@ export function Badge(props: { tone?: Tone; icon?: IconName; children: Component
 }
 
 export function Avatar({ name }: { name: string }): VNode {
-  const hue = [...name].reduce((sum, letter) => sum * 5 + letter.charCodeAt(0) - 96, 0) % HUES;
+  const place = roster().indexOf(name);
   return (
     <span
-      class={`avatar ${name === "user" ? "" : `hue-${Math.abs(hue)}`}`}
+      class={`avatar ${place < 0 ? "" : `hue-${place % HUES}`}`}
       aria-hidden="true"
       data-letter={name.charAt(0) || "?"}
     />
@@ -106,12 +107,13 @@ export function PageHead(props: {
 }
 
 export function Section(props: {
+  id?: string;
   title: string;
   aside?: ComponentChildren;
   children: ComponentChildren;
 }): VNode {
   return (
-    <section class="section" aria-label={props.title}>
+    <section class="section" id={props.id} aria-label={props.title}>
       <header>
         <h2>{props.title}</h2>
         {props.aside}

@@ -102,7 +102,7 @@ export function Dialog(props: { title: string; onClose(): void; children: Compon
     return () => current?.close();
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={props.onClose}>
+    <dialog ref={dialog} aria-labelledby={id} onClose={() => dialog.current && props.onClose()}>
       <h2 id={id}>{props.title}</h2>
       {props.children}
       <button type="button" class="quiet close" aria-label="Close" onClick={props.onClose}>

@@ -10,7 +10,10 @@ import { Markdown, Source } from "./markdown.js";
 import { Problem } from "./states.js";
 
 export function MessageView({ message, marked }: { message: Shown; marked?: boolean }): VNode {
-  const { id, from, to, subject, created, ignored, context } = message;
+  const { id, from, to, thread, subject, created, ignored, context } = message;
+  // A step's default subject, such as "Research: auth", says only what its badge does.
+  const isDefault =
+    /^[A-Z][a-z]+: (.*)$/.exec(subject)?.[1] === thread.slice("spec/".length) && thread.startsWith("spec/");
   return (
     <article class={`message${marked ? " marked" : ""}`} id={`message-${id}`}>
       <Avatar name={from} />
@@ -21,7 +24,7 @@ export function MessageView({ message, marked }: { message: Shown; marked?: bool
           <Marks message={message} />
           <Time at={created} />
         </header>
-        {subject && <p class="subject">{visible(subject)}</p>}
+        {subject && !isDefault && <p class="subject">{visible(subject)}</p>}
         {ignored && <p class="muted">{visible(ignored)}</p>}
         <Body message={message} />
         {context && (

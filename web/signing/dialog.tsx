@@ -7,7 +7,7 @@ import { NEVER, useAction, useCall } from "../data/live.js";
 import { Dialog, Form } from "../parts/forms.js";
 import { Icon } from "../parts/icon.js";
 import { Await, Problem } from "../parts/states.js";
-import { signWithPasskey } from "./sign.js";
+import { cancelPrompt, signWithPasskey } from "./sign.js";
 
 interface Signing {
   session: string;
@@ -17,14 +17,25 @@ interface Signing {
 
 /** The last step of anything signed. `children` say what the signature will mean. */
 export function SignDialog(
-  props: Signing & { title: string; onClose(): void; children: ComponentChildren },
+  props: Signing & {
+    title: string /** Why it can no longer be signed. */;
+    obstacle?: string | undefined;
+    onClose(): void;
+    children: ComponentChildren;
+  },
 ): VNode {
   const loaded = useCall("approvers", {}, NEVER);
   return (
     <Dialog title={props.title} onClose={props.onClose}>
       <div class="form">
-        {props.children}
-        <Await loaded={loaded}>{(approvers) => <Methods {...props} approvers={approvers} />}</Await>
+        {props.obstacle ? (
+          <Problem failure={{ message: props.obstacle }} />
+        ) : (
+          <>
+            {props.children}{" "}
+            <Await loaded={loaded}>{(approvers) => <Methods {...props} approvers={approvers} />}</Await>
+          </>
+        )}
       </div>
     </Dialog>
   );
@@ -41,7 +52,10 @@ function Methods({
   const button = useRef<HTMLButtonElement>(null);
   const { run, busy, failure } = useAction();
   const hasPasskey = approvers.some(({ passkey }) => passkey);
-  useLayoutEffect(() => (button.current ?? field.current)?.focus(), []);
+  useLayoutEffect(() => {
+    (button.current ?? field.current)?.focus();
+    return cancelPrompt;
+  }, []);
 
   const withKey = async (): Promise<void> => {
     const passphrase = field.current?.value ?? "";

@@ -1,4 +1,4 @@
-import { startAuthentication, startRegistration } from "@simplewebauthn/browser";
+import { startAuthentication, startRegistration, WebAuthnAbortService } from "@simplewebauthn/browser";
 import type { Deed } from "../../src/console/signing/deeds.js";
 import type { NewPasskey } from "../../src/console/signing/passkeys.js";
 import { call, Failure } from "../data/client.js";
@@ -10,6 +10,10 @@ export async function signWithPasskey(session: string, deed: Deed): Promise<void
     const { id, response } = await prompting(() => startAuthentication({ optionsJSON: prompt }));
     progress = await call("answerPrompt", { ceremony, id, response });
   }
+}
+
+export function cancelPrompt(): void {
+  WebAuthnAbortService.cancelCeremony();
 }
 
 export async function createPasskey(): Promise<NewPasskey> {

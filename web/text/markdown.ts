@@ -4,6 +4,9 @@ import { visible } from "./visible.js";
 /** Longer text is shown as it was written, which stays quick at any size. */
 export const MAX_MARKDOWN_LENGTH = 200_000;
 
+/** The parser bounds how deep blocks nest, but not emphasis. */
+const MAX_DEPTH = 20;
+
 /** All that an agent's text can become. No tag or attribute comes from the text but a link's address. */
 export interface Element {
   tag: string;
@@ -35,8 +38,10 @@ export function parseMarkdown(given: string): Node[] {
     const end = starts[index + 1];
     const from = index === 0 ? 0 : tokens[start]?.map?.[0];
     const written = lines.slice(from, end === undefined ? undefined : tokens[end]?.map?.[0]).join("\n");
-    const nodes = treeOf(tokens.slice(start, end));
-    return wording(textOf(nodes)) === wording(written) ? nodes : asWritten(written.trimEnd());
+    const block = tokens.slice(start, end);
+    const tooDeep = block.some(({ children }) => children?.some(({ level }) => level > MAX_DEPTH));
+    const nodes = tooDeep ? [] : treeOf(block);
+    return !tooDeep && wording(textOf(nodes)) === wording(written) ? nodes : asWritten(written.trimEnd());
   });
 }
 
@@ -92,7 +97,7 @@ function leaf(token: Token): Node[] {
     case "inline":
       return treeOf(children ?? []);
     case "image":
-      return [element("span", linkTo(token, "src", [textOf(treeOf(children ?? []))]), { class: "image" })];
+      return [element("span", linkTo(token, "src", [content]), { class: "image" })];
     case "code_inline":
       return [element("code", [content])];
     case "fence":

@@ -1,8 +1,12 @@
 import type { Bus } from "../../bus/bus.js";
 import { type ListedRun, listRuns } from "../../bus/runs/catalogue.js";
+import { postResult } from "../../bus/runs/post.js";
+import type { Receipt } from "../../bus/runs/results.js";
 import { runStatus, type StepDetail, showStep } from "../../bus/runs/views.js";
 import { topicState } from "../../bus/topics/follow.js";
+import { GatepostError } from "../../core/errors.js";
 import { toJson } from "../../core/json.js";
+import { USER } from "../../core/names.js";
 import { type GateSummary, summariseGate } from "../../gate/summary.js";
 
 /** A run's question to the person that takes no signature, and so is no gate. */
@@ -48,4 +52,15 @@ export async function stepView(bus: Bus, run: string, ref: string): Promise<Step
     result: result === undefined ? undefined : { text: json ? toJson(result, 2) : result, json },
     gate: gate && summariseGate({ session: bus.session, topic: topic ?? "" }, gate),
   };
+}
+
+/** Posts the person's answer to a step that takes no signature. The run's driver moves it on from there. */
+export async function answerStep(
+  bus: Bus,
+  answer: { run: string; ref: string; round: number; text: string },
+): Promise<Receipt> {
+  const step = (await runStatus(bus, answer.run)).issued.find(({ ref }) => ref === answer.ref);
+  if (step && step.kind !== "human")
+    throw new GatepostError("refused", "WRONG_ACTOR", `${step.ref} is not a step for a person.`);
+  return postResult(bus, { ...answer, me: USER });
 }

@@ -2,15 +2,21 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { GateDetail } from "../../../src/bus/topics/gates.js";
 import type { GateView } from "../../../src/console/views/gate.js";
-import { countOf } from "../../../src/core/text.js";
+
 import type { GateVerdict } from "../../../src/gate/state.js";
 import { overview, roster } from "../../data/project.js";
-import { GateBadge, Time } from "../../parts/basics.js";
+import { Avatar, GateBadge, Time, VerdictBadge } from "../../parts/basics.js";
 import { Choice, Form, named, Select, TextField } from "../../parts/forms.js";
 import { Markdown, Source } from "../../parts/markdown.js";
 import { gateLink } from "../../routes.js";
 import { SignDialog } from "../../signing/dialog.js";
 import { visible } from "../../text/visible.js";
+
+interface Answer {
+  act: GateVerdict;
+  comment: string;
+  assignee: string | undefined;
+}
 
 const WORDS: Readonly<Record<GateVerdict, { verb: string; field: string }>> = {
   approved: { verb: "Approve", field: "Direction for the work (optional)" },
@@ -21,89 +27,135 @@ const WORDS: Readonly<Record<GateVerdict, { verb: string; field: string }>> = {
 /** Words typed for a request outlive a visit to another page, and the request's replacement. */
 const typed = new Map<string, string>();
 
+function memoryOf({ session, topic, plan, id }: GateDetail): string {
+  return `${session}/${topic}/${plan ? "plan" : id}`;
+}
+
 function verdictsFor({ gate, spec }: GateView): GateVerdict[] {
   if (gate.type === "approval") return ["approved", "denied", "answered"];
   return spec ? ["answered"] : ["answered", "approved", "denied"];
 }
 
+/** The form while the gate is open, and then what became of it. */
 export function Decision({ view }: { view: GateView }): VNode {
-  const { session, topic, id, plan, reviews, from, type } = view.gate;
-  const verdicts = verdictsFor(view);
-  const memory = `${session}/${topic}/${plan ? "plan" : id}`;
-  const [verdict, setVerdict] = useState(verdicts[0] ?? "answered");
-  const [comment, setComment] = useState(typed.get(memory) ?? "");
-  const [worker, setWorker] = useState(view.spec?.main ?? from);
-  const [signing, setSigning] = useState(false);
-  const { verb, field } = WORDS[verdict];
-  const assigns = verdict === "approved" && plan !== undefined;
-  const assignee = assigns && worker !== view.spec?.main ? worker : undefined;
-  const covered = plan
-    ? `draft ${plan.number} and ${countOf(reviews.length, "review")}`
-    : `${from}'s request`;
-  const remember = (text: string): void => {
-    typed.set(memory, text);
-    setComment(text);
-  };
+  const { gate } = view;
+  const { session, topic, id, state } = gate;
+  const [answer, setAnswer] = useState<Answer>();
+  const close = (): void => setAnswer(undefined);
   const onSigned = (): void => {
-    typed.delete(memory);
-    setSigning(false);
+    typed.delete(memoryOf(gate));
+    close();
   };
   return (
-    <section class="card padded decision" aria-label="Your decision">
-      <Form onSubmit={() => setSigning(true)}>
+    <>
+      {state === "open" ? <AnswerForm view={view} onSubmit={setAnswer} /> : <Outcome gate={gate} />}
+      {answer && (
+        <SignDialog
+          title={`${WORDS[answer.act].verb} ${visible(topic)}`}
+          session={session}
+          deed={{ ...answer, topic, id }}
+          obstacle={state === "void" ? `Nothing was signed, because ${gate.void_reason}.` : undefined}
+          onSigned={onSigned}
+          onClose={close}
+        >
+          <p>
+            You {WORDS[answer.act].verb.toLowerCase()}{" "}
+            {gate.plan ? `draft ${gate.plan.number}` : `${gate.from}'s request`}.
+            {answer.act === "approved" &&
+              gate.plan &&
+              ` ${answer.assignee ?? view.spec?.main} carries it out.`}
+          </p>
+          {answer.comment && <Source text={answer.comment} />}
+        </SignDialog>
+      )}
+    </>
+  );
+}
+
+function AnswerForm({ view, onSubmit }: { view: GateView; onSubmit(answer: Answer): void }): VNode {
+  const { gate, spec } = view;
+  const { plan, reviews, from, type } = gate;
+  const verdicts = verdictsFor(view);
+  const [act, setAct] = useState(verdicts[0] ?? "answered");
+  const [comment, setComment] = useState(typed.get(memoryOf(gate)) ?? "");
+  const [worker, setWorker] = useState<string>();
+  const assigns = act === "approved" && plan !== undefined;
+  const assignee = assigns && worker !== spec?.main ? worker : undefined;
+  const remember = (text: string): void => {
+    typed.set(memoryOf(gate), text);
+    setComment(text);
+  };
+  return (
+    <section class="card padded aside" aria-label="Your decision">
+      {reviews.length > 0 && <Verdicts reviews={reviews} />}
+      <Form onSubmit={() => onSubmit({ act, comment, assignee })}>
         <h2>Your decision</h2>
         {verdicts.length > 1 && (
           <Choice
             label="Verdict"
             options={verdicts.map((each) => [each, WORDS[each].verb])}
-            value={verdict}
-            onChange={setVerdict}
+            value={act}
+            onChange={setAct}
           />
         )}
         <TextField
-          label={field}
+          label={WORDS[act].field}
           rows={3}
-          required={verdict !== "approved"}
+          required={act !== "approved"}
           value={comment}
           onChange={remember}
         />
         {assigns && (
-          <Select label="Carried out by" options={named(roster())} value={worker} onChange={setWorker} />
+          <Select
+            label="Carried out by"
+            options={named([...new Set([spec?.main ?? from, ...roster()])])}
+            value={worker ?? spec?.main ?? from}
+            onChange={setWorker}
+          />
         )}
-        <button type="submit" class={verdict === "denied" ? "primary danger" : "primary"}>
-          {verb} and sign
+        <button type="submit" class={act === "denied" ? "primary danger" : "primary"}>
+          {WORDS[act].verb} and sign
         </button>
         <p class="muted">
-          Your signature covers {covered}, as shown here.
-          {verdict === "answered" &&
-            type === "approval" &&
-            " An answer closes the request and approves nothing."}
+          Your signature covers{" "}
+          {plan
+            ? `draft ${plan.number} and its reviews, as shown here.`
+            : "this text alone. No reviewed plan stands behind it."}
+          {act === "answered" && type === "approval" && " An answer closes the request and approves nothing."}
         </p>
       </Form>
-      {signing && (
-        <SignDialog
-          title={`${verb} ${visible(topic)}`}
-          session={session}
-          deed={{ act: verdict, topic, id, comment, assignee }}
-          onSigned={onSigned}
-          onClose={() => setSigning(false)}
-        >
-          <p>
-            You {verb.toLowerCase()} {covered}.{assigns && ` ${worker} carries it out.`}
-          </p>
-          {comment && <Source text={comment} />}
-        </SignDialog>
-      )}
     </section>
   );
 }
 
-export function Outcome({ gate }: { gate: GateDetail }): VNode | null {
+function Verdicts({ reviews }: Pick<GateDetail, "reviews">): VNode {
+  return (
+    <div class="verdicts">
+      <div class="line">
+        <h2 class="grows">Verdicts</h2>
+        <button
+          type="button"
+          class="inline"
+          onClick={() => document.getElementById("reviews")?.scrollIntoView()}
+        >
+          Read the reviews
+        </button>
+      </div>
+      {reviews.map(({ id, from, verdict }) => (
+        <p key={id} class="line">
+          <Avatar name={from} /> <span class="grows clipped">{from}</span> <VerdictBadge verdict={verdict} />
+        </p>
+      ))}
+    </div>
+  );
+}
+
+function Outcome({ gate }: { gate: GateDetail }): VNode | null {
   const { answer, state, signed_by } = gate;
   const next = overview.state.value.data?.gates.find(({ position }) => position !== gate.position);
   if (!answer) return null;
   return (
-    <section class="card padded stack" aria-label="Outcome">
+    <section class="card padded aside" aria-label="Outcome">
       <h2 class="line">
         <span class="grows">Outcome</span> <GateBadge state={state} />
       </h2>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { GateDetail } from "../../../src/bus/topics/gates.js";
 import type { Background, GateView } from "../../../src/console/views/gate.js";
 import type { Shown } from "../../../src/console/views/messages.js";
-import { Avatar, Time, VerdictBadge } from "../../parts/basics.js";
+import { Avatar, Section, Time, VerdictBadge } from "../../parts/basics.js";
 import { Choice } from "../../parts/forms.js";
 import { Markdown, Source } from "../../parts/markdown.js";
 import { Body, MessageView } from "../../parts/message.js";
@@ -66,6 +66,7 @@ export function Evidence({ view: { gate, background } }: { view: GateView }): VN
         </section>
       )}
       <Tabs label="What to judge" tabs={tabs.filter((tab) => tab !== false)} />
+      <Reviews gate={gate} />
     </div>
   );
 }
@@ -136,20 +137,22 @@ function Interventions({ gate }: { gate: GateDetail }): VNode {
   );
 }
 
-export function Reviews({ gate: { reviews } }: { gate: GateDetail }): VNode | null {
-  if (reviews.length === 0) return null;
+function Reviews({ gate: { reviews } }: { gate: GateDetail }): VNode {
   return (
-    <section class="card padded stack" aria-label="Reviews">
-      <h2>Reviews</h2>
-      {reviews.map(({ id, from, verdict, body }) => (
-        <article key={id} class="review">
-          <header class="line">
-            <Avatar name={from} /> <strong class="grows clipped">{from}</strong>{" "}
-            <VerdictBadge verdict={verdict} />
-          </header>
-          <Markdown text={body} />
-        </article>
-      ))}
-    </section>
+    <Section title="Reviews" id="reviews">
+      <div class="card">
+        {reviews.map(({ id, from, verdict, body }) => (
+          <article key={id} class="message">
+            <Avatar name={from} />
+            <div>
+              <header class="line wraps">
+                <strong>{from}</strong> <VerdictBadge verdict={verdict} />
+              </header>
+              <Markdown text={body} />
+            </div>
+          </article>
+        ))}
+      </div>
+    </Section>
   );
 }

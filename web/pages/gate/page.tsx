@@ -7,8 +7,8 @@ import { ownSubject, Track } from "../../parts/track.js";
 import { gateLink, link, runLink, topicLink } from "../../routes.js";
 import { visible } from "../../text/visible.js";
 import { gateTitle } from "../../text/words.js";
-import { Decision, Outcome } from "./decision.js";
-import { Evidence, Reviews } from "./evidence.js";
+import { Decision } from "./decision.js";
+import { Evidence } from "./evidence.js";
 
 /** Pinned to one request: a later one never takes its place under the reader's eyes. */
 export function GatePage({ session, topic, id }: { session: string; topic: string; id: string }): VNode {
@@ -50,10 +50,8 @@ function Gate({ view }: { view: GateView }): VNode {
       <Warnings view={view} />
       <div class="with-aside">
         <Evidence view={view} />
-        <div class="aside">
-          <Reviews gate={gate} />
-          {gate.state === "open" ? <Decision view={view} /> : <Outcome gate={gate} />}
-        </div>
+
+        <Decision view={view} />
       </div>
     </>
   );

@@ -54,36 +54,46 @@ export function Diagram({ run, chosen, linkTo }: Props): VNode {
     states.get(from) === "done" && !["pending", "skipped"].includes(states.get(to) ?? "");
   return (
     <section class="card diagram" aria-label="Diagram" ref={frame}>
-      <svg
-        viewBox={`0 0 ${width} ${height}`}
-        style={{ maxWidth: `${width}px`, minWidth: `${width * LEAST_SCALE}px` }}
-      >
-        <title>The steps of {run.graph}</title>
-        <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5" orient="auto">
-          <path d="M0 0 8 4 0 8z" />
-        </marker>
-        {edges.map(({ from, to, path, max_rounds }) => (
-          <path
-            class={`edge ${max_rounds ? "loop" : isTaken(from, to) ? "taken" : ""}`}
-            d={path}
-            marker-end="url(#arrow)"
-          />
-        ))}
-        {edges.map(
-          ({ x, y, label, meaning }) =>
-            label && (
-              <text x={x} y={y}>
-                <title>{visible(meaning)}</title>
-                {visible(label)}
-              </text>
-            ),
-        )}
-        {run.nodes.map((node) => (
-          <foreignObject key={node.node} {...corners.get(node.node)} {...NODE}>
-            {box(node)}
-          </foreignObject>
-        ))}
-      </svg>
+      <div class="sheet" style={{ "--width": width, "--least-scale": LEAST_SCALE }}>
+        <svg viewBox={`0 0 ${width} ${height}`}>
+          <title>The steps of {run.graph}</title>
+          <marker
+            id="arrow"
+            viewBox="0 0 8 8"
+            refX="7"
+            refY="4"
+            markerWidth="5"
+            markerHeight="5"
+            orient="auto"
+          >
+            <path d="M0 0 8 4 0 8z" />
+          </marker>
+          {edges.map(({ from, to, path, max_rounds }) => (
+            <path
+              class={`edge ${max_rounds ? "loop" : isTaken(from, to) ? "taken" : ""}`}
+              d={path}
+              marker-end="url(#arrow)"
+            />
+          ))}
+          {edges.map(
+            ({ x, y, label, meaning }) =>
+              label && (
+                <text x={x} y={y}>
+                  <title>{visible(meaning)}</title>
+                  {visible(label)}
+                </text>
+              ),
+          )}
+        </svg>
+        {run.nodes.map((node) => {
+          const { x = 0, y = 0 } = corners.get(node.node) ?? {};
+          return (
+            <div key={node.node} style={{ "--x": x, "--y": y, "--w": NODE.width, "--h": NODE.height }}>
+              {box(node)}
+            </div>
+          );
+        })}
+      </div>
     </section>
   );
 }

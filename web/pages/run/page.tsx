@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { RunDetail } from "../../../src/bus/runs/views.js";
 import { following, useCall } from "../../data/live.js";
 import { PageHead, SessionTag, Time } from "../../parts/basics.js";
@@ -18,7 +19,10 @@ export function RunPage({ session, run, chosen }: { session: string; run: string
 
 function Run({ session, run, chosen }: { session: string; run: RunDetail; chosen: string }): VNode {
   const linkTo = (ref: string): string => runLink({ session, run: run.run, ref });
-  const wanted = chosen || run.issued.find(({ kind }) => kind === "human")?.ref;
+  const panel = useRef<HTMLElement>(null);
+  // On a narrow screen the step lies below the diagram.
+  useEffect(() => void (chosen && panel.current?.scrollIntoView({ block: "nearest" })), [chosen]);
+  const wanted = chosen || run.failed?.node || run.issued.find(({ kind }) => kind === "human")?.ref;
   const node = run.steps.find(({ ref }) => ref === wanted)?.node ?? wanted;
   const steps = run.steps.filter((step) => step.node === node);
   const ref = (
@@ -40,7 +44,7 @@ function Run({ session, run, chosen }: { session: string; run: RunDetail; chosen
       <Ending run={run} />
       <div class="with-aside even">
         <Diagram run={run} chosen={node} linkTo={(id) => linkTo(entryOf(id))} />
-        <section class="card padded stack aside" aria-label="Step">
+        <section class="card padded aside" aria-label="Step" ref={panel}>
           {ref ? (
             <StepPanel
               key={ref}
@@ -65,12 +69,7 @@ function Run({ session, run, chosen }: { session: string; run: RunDetail; chosen
 
 function Ending({ run: { status, verdict, failed, limit, reason, run } }: { run: RunDetail }): VNode | null {
   if (failed) {
-    return (
-      <Notice tone="bad">
-        <strong>{visible(failed.node)} failed.</strong>
-        <Source text={failed.error.error} />
-      </Notice>
-    );
+    return <Notice tone="bad">The step {visible(failed.node)} failed, which ended the run.</Notice>;
   }
   if (status === "stopped") {
     return (

@@ -1,0 +1,244 @@
+import type { Page } from "playwright-core";
+import { describe, expect, test } from "vitest";
+import {
+  checkGate,
+  listApprovers,
+  presentSpec,
+  readThread,
+  send,
+  sendSpecStep,
+  specStatus,
+} from "../../src/index.js";
+import { eventually } from "../support/process.js";
+import { newProject, type Project, STORES } from "../support/project.js";
+import { specAt } from "../support/spec.js";
+import {
+  deferred,
+  enrolLockedKey,
+  follow,
+  press,
+  serve,
+  shows,
+  signWithPassphrase,
+  visit,
+} from "./support.js";
+
+async function redraft({ bus }: Project, body: string) {
+  await sendSpecStep(bus, { from: "ada", topic: "auth", step: "draft", body });
+  await sendSpecStep(bus, {
+    from: "bo",
+    topic: "auth",
+    step: "review",
+    verdict: "agree",
+    body: "Still holds.",
+  });
+  await presentSpec(bus, { from: "ada", topic: "auth", body: "Again, please." });
+}
+
+async function signedMessages({ bus }: Project) {
+  return (await readThread(bus, { id: "gate/auth" })).filter(({ from }) => from === "user");
+}
+
+async function attachAuthenticator(page: Page) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("WebAuthn.enable");
+  const { authenticatorId } = await devtools.send("WebAuthn.addVirtualAuthenticator", {
+    options: {
+      protocol: "ctap2",
+      transport: "internal",
+      hasResidentKey: true,
+      hasUserVerification: true,
+      isUserVerified: true,
+    },
+  });
+  return {
+    skipVerification: (isBadUV: boolean) =>
+      devtools.send("WebAuthn.setResponseOverrideBits", { authenticatorId, isBadUV }),
+  };
+}
+
+describe.each(STORES)("gates in the console on %s", (store) => {
+  test("a gate that opened with no console is listed everywhere, and either answer releases its agent", async () => {
+    const project = await newProject(store);
+    const key = await enrolLockedKey(project);
+    await specAt(project, "auth", "gate", { plan: "# Tokens\n\nRotate them **daily**." });
+    await specAt(project, "cache", "gate");
+    const [auth, cache] = ["auth", "cache"].map((topic) => project.start(`gate wait ${topic} --json`));
+    expect(await project.ok("gate list")).toMatchObject([{ topic: "auth" }, { topic: "cache" }]);
+
+    const running = project.start(["console", "--no-open", "--port", "0", "--key", key.path]);
+    await running.shows("\n");
+    const page = await visit(running.stdout.split("\n")[0]);
+    const waiting = page.getByRole("list", { name: "Waiting on you" }).getByRole("link");
+    await eventually(async () =>
+      expect(await waiting.allTextContents()).toEqual(["auth plan", "cache plan"]),
+    );
+    expect(await page.title()).toMatch(/^\(2\) /);
+
+    await project.ok(["gate", "approve", "cache", "--key", project.keyPath]);
+    expect((await cache.done).code).toBe(0);
+    await eventually(async () => expect(await page.title()).toMatch(/^\(1\) /));
+
+    await follow(page, "auth plan");
+    await page.getByRole("heading", { name: "Tokens" }).waitFor();
+    expect(await page.getByRole("region", { name: "Reviews" }).innerText()).toMatch(
+      /bo\s+agrees\s+It holds\./,
+    );
+    await page.getByRole("tab", { name: "Research" }).click();
+    const [left, right] = await Promise.all(
+      ["ada", "bo"].map((agent) => page.getByText(`research by ${agent}`).boundingBox()),
+    );
+    expect(left?.y).toBe(right?.y);
+
+    await page.getByLabel("Direction for the work").fill("Start with the tests.");
+    await page.getByLabel("Carried out by").selectOption("cy");
+    await press(page, "Approve and sign");
+    await signWithPassphrase(page, "not the passphrase");
+    await shows(page, "That passphrase does not open the key.");
+    expect(await signedMessages(project)).toEqual([]);
+    await signWithPassphrase(page);
+    expect(await auth.done).toMatchObject({
+      code: 0,
+      json: { comment: "Start with the tests.", assignee: "cy" },
+    });
+    await page.getByRole("region", { name: "Outcome" }).getByText("Approved").waitFor();
+    expect((await checkGate(project.bus, "auth", { approver: key.publicKey })).approved).toBe(true);
+
+    running.child.kill("SIGINT");
+    expect((await running.done).code).toBe(0);
+    await shows(page, "Disconnected.");
+  });
+
+  test("a plan that changes is never signed, and a denial of the next one releases the agent", async () => {
+    const project = await newProject(store);
+    await specAt(project, "auth", "gate", { plan: "Rotate tokens daily." });
+    const page = await visit((await serve(project, (await enrolLockedKey(project)).path)).url);
+    await follow(page, "auth plan");
+    await press(page, "Approve and sign");
+    await page.getByLabel("Passphrase").waitFor();
+
+    // The page has not yet heard of the change, so the console itself must refuse.
+    const heard = deferred();
+    await page.route("**/api/gate", (route) => heard.promise.then(() => route.continue()));
+    await redraft(project, "Rotate tokens yearly.");
+    await signWithPassphrase(page);
+    await shows(page, "That request is void: a new draft replaced its plan.");
+    heard.resolve();
+    await shows(page, "Nothing was signed, because a new draft replaced its plan.");
+    expect(await signedMessages(project)).toEqual([]);
+    await press(page, "Close");
+    await shows(page, "Rotate tokens daily.");
+
+    const agent = project.start("gate wait auth --json");
+    await follow(page, "Open the new request");
+    await shows(page, "Rotate tokens yearly.");
+    await page.getByRole("tab", { name: "Changes" }).click();
+    expect([await page.locator("del mark").innerText(), await page.locator("ins mark").innerText()]).toEqual([
+      "daily",
+      "yearly",
+    ]);
+    await page.getByLabel("Deny").check();
+    await page.getByLabel("Your reasons").fill("A year is too long.");
+    await press(page, "Deny and sign");
+    await signWithPassphrase(page);
+    expect(await agent.done).toMatchObject({
+      code: 7,
+      json: { state: "denied", comment: "A year is too long." },
+    });
+    expect((await specStatus(project.bus, "auth")).phase).toBe("draft");
+  });
+
+  test("a passkey that an approver enrolled signs, and verifies from its public key alone", async () => {
+    const project = await newProject(store);
+    const { bus } = project;
+    await specAt(project, "auth", "gate");
+    const page = await visit((await serve(project, (await enrolLockedKey(project)).path)).url);
+    const authenticator = await attachAuthenticator(page);
+    const withPasskey = () => press(page, "Sign with a passkey");
+
+    await follow(page, "Approvers");
+    await page.getByLabel("Name").fill("Laptop");
+    await press(page, "Add a passkey");
+    await page.getByLabel("Passphrase").waitFor();
+    expect(await listApprovers(bus)).toHaveLength(2);
+    await signWithPassphrase(page);
+    await shows(page, "The passkey is enrolled.");
+    const { public_key, fingerprint, name } = (await listApprovers(bus))[2];
+    expect([name, public_key.split(":")[0]]).toEqual(["Laptop", "passkey"]);
+
+    await follow(page, "Waiting");
+    await follow(page, "auth plan");
+    await press(page, "Approve and sign");
+    await authenticator.skipVerification(true);
+    await withPasskey();
+    await page
+      .getByRole("alert")
+      .getByText(/verify you/)
+      .waitFor();
+    await authenticator.skipVerification(false);
+
+    // The plan changes while the person is at the prompt.
+    const refused = deferred<string>();
+    await page.route(
+      "**/api/answerPrompt",
+      async (route) => {
+        await redraft(project, "Another plan.");
+        const response = await route.fetch();
+        await route.fulfill({ response });
+        refused.resolve((await response.json()).error.code);
+      },
+      { times: 1 },
+    );
+    await withPasskey();
+    expect(await refused.promise).toBe("GATE_VOID");
+    expect(await signedMessages(project)).toEqual([]);
+    await press(page, "Close");
+
+    // A comment gets to the thread first, so the passkey is asked again.
+    await follow(page, "Open the new request");
+    await page.route(
+      "**/api/answerPrompt",
+      async (route) => {
+        await send(bus, { from: "bo", to: ["ada"], thread: "gate/auth", kind: "status", body: "Any news?" });
+        await route.continue();
+      },
+      { times: 1 },
+    );
+    await press(page, "Approve and sign");
+    await withPasskey();
+    await shows(page, `Signed by ${fingerprint}`);
+    expect(await project.ok(["gate", "check", "auth", "--approver", public_key])).toMatchObject({
+      approved: true,
+      signed_by: fingerprint,
+    });
+    expect((await checkGate(bus, "auth", { approver: project.publicKey })).approved).toBe(false);
+
+    await send(bus, {
+      from: "ada",
+      to: ["user"],
+      thread: "gate/auth",
+      kind: "question",
+      subject: "Which port?",
+      body: "80 or 8080?",
+    });
+    await follow(page, "Next gate");
+    await page.getByLabel("Your answer").fill("8080");
+    await press(page, "Answer and sign");
+    await withPasskey();
+    await page.getByRole("region", { name: "Outcome" }).getByText("Answered").waitFor();
+
+    await page.getByRole("link", { name: "auth", exact: true }).click();
+    await press(page, "Step in");
+    await page.getByLabel("Replace").check();
+    await page.getByLabel("Agent", { exact: true }).selectOption("bo");
+    await press(page, "Continue");
+    await withPasskey();
+    await shows(page, "ada with cy");
+
+    await follow(page, "Approvers");
+    await press(page, `Remove ${fingerprint}`);
+    await withPasskey();
+    await eventually(async () => expect(await listApprovers(bus)).toHaveLength(2));
+    expect((await checkGate(bus, "auth", { approver: public_key })).approved).toBe(true);
+  });
+});
