@@ -90,7 +90,8 @@ const MAX_LOOPS = 100_000;
 export function limitProblem(name: string, value: unknown): string | undefined {
   if (!LIMIT_NAMES.includes(name)) return `unknown limit "${name}"; the limits are ${LIMIT_NAMES.join(", ")}`;
   const least = name === "concurrency" ? 1 : 0;
-  if (name === "loops" && Number(value) > MAX_LOOPS) return `the limit loops may be ${MAX_LOOPS} at most`;
+  if (name === "loops" && typeof value === "number" && value > MAX_LOOPS)
+    return `the limit loops may be ${MAX_LOOPS} at most`;
   if (Number.isSafeInteger(value) && (value as number) >= least) return undefined;
   return `the limit ${name} must be a whole number, ${least} or more`;
 }

@@ -3,7 +3,7 @@ import { nestsDeeperThan } from "../core/json.js";
 import { listOf } from "../core/text.js";
 import { type Graph, type InputSpec, type Limits, limitProblem } from "./graph.js";
 import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, own, parseJson } from "./json.js";
-import { placeholdersOf } from "./template.js";
+import { asText, placeholdersOf } from "./template.js";
 
 /** Why a value does not suit its input, or undefined. */
 export function inputProblem(spec: InputSpec, value: Json): string | undefined {
@@ -14,7 +14,7 @@ export function inputProblem(spec: InputSpec, value: Json): string | undefined {
   if (spec.enum && !spec.enum.some((allowed) => jsonEqual(allowed, value))) {
     return `must be one of ${spec.enum.map((allowed) => JSON.stringify(allowed)).join(", ")}`;
   }
-  if (spec.pattern !== undefined && !new RegExp(spec.pattern, "u").test(String(value))) {
+  if (spec.pattern !== undefined && !new RegExp(spec.pattern, "u").test(asText(value))) {
     return `must match ${spec.pattern}`;
   }
   return undefined;

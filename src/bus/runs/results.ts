@@ -114,7 +114,13 @@ async function applyCheck(run: OpenRun, step: Step, name: string, value: Json): 
       "Upgrade Gatepost.",
     );
   }
-  return check(value, { ...stepContext(run, step), attempt: step.misses + 1 });
+  try {
+    return await check(value, { ...stepContext(run, step), attempt: step.misses + 1 });
+  } catch (error) {
+    // A check trusts the schema of the node that it was written for, and another node may have named it.
+    if (error instanceof TypeError) return [`the check ${name} cannot read it: ${error.message}`];
+    throw error;
+  }
 }
 
 function parseFailed(state: RunState, step: Step, problem: string): GatepostError {

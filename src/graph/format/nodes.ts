@@ -2,6 +2,7 @@ import { type GraphNode, NAME, type NodeKind, RESERVED_ROOTS } from "../graph.js
 import { isObject, type Json, own } from "../json.js";
 import { isPath } from "../paths.js";
 import { SCHEMA_TYPES } from "../schema.js";
+import { asText } from "../template.js";
 import * as is from "./fields.js";
 import { didYouMean, type Report, type Where } from "./report.js";
 
@@ -62,7 +63,7 @@ export function readNode(id: string, declared: Json, prompt: string | undefined,
   if (RESERVED_ROOTS.includes(id)) throw report.invalid(where, `"${id}" is a reserved name`);
   if (!isObject(declared)) throw report.invalid(where, "must be a map with a kind");
   const { kind, ...keys } = declared;
-  const fields = own(KINDS, String(kind));
+  const fields = own(KINDS, asText(kind));
   if (fields === undefined || typeof kind !== "string") {
     const cause = kind === undefined ? "it has no kind" : `unknown kind ${JSON.stringify(kind)}`;
     throw report.invalid(where, `${cause}; the kinds are ${Object.keys(KINDS).join(", ")}`);

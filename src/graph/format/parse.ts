@@ -13,6 +13,7 @@ import {
 } from "../graph.js";
 import { inputProblem } from "../inputs.js";
 import { isObject, type Json, type JsonObject } from "../json.js";
+import { asText } from "../template.js";
 import { topologyOf } from "../topology.js";
 import { type Document, readDocument, sectionsOf } from "./document.js";
 import * as is from "./fields.js";
@@ -147,7 +148,7 @@ function readNodes(nodes: JsonObject, document: Document, report: Report): Graph
 }
 
 function readEdge(declared: Json, index: number, nodes: JsonObject, report: Report): Edge {
-  const named = isObject(declared) && declared.from !== undefined && declared.to !== undefined;
+  const named = isObject(declared) && [declared.from, declared.to].every((id) => NODE_ID.accepts(id ?? null));
   const where = named ? atEdge(declared as unknown as Edge) : { edge: `${index + 1}` };
   const fields = is.checkFields(declared, EDGE, where, report);
   if (fields.from === undefined || fields.to === undefined)
@@ -179,6 +180,6 @@ export function parseProfile(text: string, file: string): Profile {
     if (typeof value === "string") profile[key] = value;
   }
   const tools = document?.front.disallowed_tools;
-  if (Array.isArray(tools)) profile.disallowed_tools = tools.map(String);
+  if (Array.isArray(tools)) profile.disallowed_tools = tools.map(asText);
   return profile;
 }
