@@ -10,6 +10,7 @@ import { renderGate } from "../render/gate.js";
 import { renderBody } from "../render/message.js";
 import { approverSigner } from "../signing.js";
 import { ask } from "../terminal.js";
+import type { Front } from "./work.js";
 
 /** Each prompt closes by itself if the step is answered elsewhere first. */
 function askLine(message: string, required: boolean, signal: AbortSignal): Promise<string> {
@@ -29,6 +30,7 @@ export async function askToSign(
   node: IssuedNode,
   key: string | undefined,
   signal: AbortSignal,
+  askOwnWay?: Front["ask"],
 ): Promise<void> {
   const gate = await showGate(bus, node.gate ?? "");
   const { topic, id } = gate;
@@ -42,7 +44,8 @@ export async function askToSign(
   const verdict = await ask(({ select }, streams) => select({ message, choices }, { ...streams, signal }));
   if (verdict === undefined) return;
   const asking = { approved: "Your direction, if any:", answered: "Your answer:", denied: "Your reasons:" };
-  const comment = await askLine(asking[verdict], verdict !== "approved", signal);
+  const composed = verdict === "answered" ? await askOwnWay?.(node, signal) : undefined;
+  const comment = composed ?? (await askLine(asking[verdict], verdict !== "approved", signal));
   const signer = await approverSigner(bus, key, `reply to "${topic}"`);
   await answerGate(bus, { topic, id, verdict, comment, signer });
 }

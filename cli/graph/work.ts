@@ -6,8 +6,8 @@ import { type WorkOptions, workRun } from "../../src/bus/runs/work.js";
 import { codeOf, GatepostError, usageError } from "../../src/core/errors.js";
 import { safeLine } from "../../src/core/text.js";
 import { parsePairs, requireProfiles } from "../../src/graph/inputs.js";
-import type { Envelope } from "../../src/graph/run/envelope.js";
-import type { RunProgress } from "../../src/graph/run/progress.js";
+import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
+import type { NodeProgress, RunProgress } from "../../src/graph/run/progress.js";
 import { exitWith } from "../exit.js";
 import { warn, writeErr } from "../output.js";
 import { hasTerminal } from "../terminal.js";
@@ -18,6 +18,15 @@ const MAX_JOBS = 256;
 const MIN_LEASE_MS = 1000;
 const PROGRESS_EVERY_MS = 100;
 const INTERRUPTED = 130;
+
+/** How a workflow presents its own run. */
+export interface Front {
+  /** Asks a step's question with prompts of its own and gives the answer. It declines a step with undefined. */
+  ask?: (node: IssuedNode, signal: AbortSignal) => Promise<string | undefined>;
+  /** Whether a node gets progress lines. */
+  tracks?: (node: NodeProgress) => boolean;
+  show?: (envelope: Envelope) => Promise<void>;
+}
 
 /** What answers the steps, if the flags name a command. It refuses bad flags before any run exists. */
 export function answererOf({
@@ -58,6 +67,8 @@ class ProgressLog {
   private timer: NodeJS.Timeout | undefined;
   private questions = 0;
 
+  constructor(private readonly tracks: Front["tracks"] = () => true) {}
+
   readonly changed = (progress: () => RunProgress): void => {
     this.latest = progress;
     this.timer ??= setTimeout(() => this.flush(), PROGRESS_EVERY_MS);
@@ -70,7 +81,7 @@ class ProgressLog {
     for (const node of this.latest?.().nodes ?? []) {
       const line = renderNodeLine(node);
       const isNews = node.state !== "pending" || node.counts.done !== undefined;
-      if (isNews && this.shown.get(node.node) !== line) writeErr(`${line}\n`);
+      if (isNews && this.tracks?.(node) && this.shown.get(node.node) !== line) writeErr(`${line}\n`);
       this.shown.set(node.node, line);
     }
   }
@@ -92,6 +103,7 @@ function attending(
   flags: WorkFlags,
   log: ProgressLog,
   stop: () => void,
+  front: Front,
 ): Pick<WorkOptions, "ask" | "sign"> {
   const prompt = <Result>(use: (prompts: typeof import("./attend.js")) => Promise<Result>): Promise<Result> =>
     log
@@ -101,21 +113,33 @@ function attending(
         throw error;
       });
   return {
-    ask: (assignment) => prompt(({ askPerson }) => askPerson(assignment)),
-    sign: (node, signal) =>
-      prompt(({ askToSign }) => askToSign(bus, node, flags.key, signal)).catch((error: unknown) => {
-        if (!(error instanceof GatepostError) || error.code === "CANCELLED") throw error;
-        warn(`The gate ${node.gate} was not signed here. ${error.message}`);
+    ask: (assignment) =>
+      prompt(async ({ askPerson }) => {
+        const text = await front.ask?.(assignment.node, assignment.signal);
+        return text === undefined ? askPerson(assignment) : { text };
       }),
+    sign: (node, signal) =>
+      prompt(({ askToSign }) => askToSign(bus, node, flags.key, signal, front.ask)).catch(
+        (error: unknown) => {
+          if (!(error instanceof GatepostError) || error.code === "CANCELLED") throw error;
+          warn(`The gate ${node.gate} was not signed here. ${error.message}`);
+        },
+      ),
   };
 }
 
 /** Drives a run, shows its progress, prints its last envelope and sets the exit code: 0 only if it is done. */
-export async function workAtTerminal(bus: Bus, run: string, me: string, flags: WorkFlags): Promise<Envelope> {
+export async function workAtTerminal(
+  bus: Bus,
+  run: string,
+  me: string,
+  flags: WorkFlags,
+  front: Front = {},
+): Promise<Envelope> {
   await checkProfiles(bus, run, flags);
   const controller = new AbortController();
   const stop = (): void => controller.abort();
-  const log = new ProgressLog();
+  const log = new ProgressLog(front.tracks);
   const say = (line: string): void => {
     log.flush();
     if (!flags.json) writeErr(`${safeLine(line)}\n`);
@@ -125,7 +149,7 @@ export async function workAtTerminal(bus: Bus, run: string, me: string, flags: W
   try {
     const envelope = await workRun(bus, run, {
       ...{ me, jobs: flags.jobs, leaseMs: flags.lease, limits: limitsOf(flags), reissue: flags.reissue },
-      ...(hasTerminal() && attending(bus, flags, log, stop)),
+      ...(hasTerminal() && attending(bus, flags, log, stop, front)),
       answer: answererOf(flags),
       wait: flags.wait ?? false,
       signal: controller.signal,
@@ -136,7 +160,7 @@ export async function workAtTerminal(bus: Bus, run: string, me: string, flags: W
           say(`${reason.ref} waits for the person: ${answerCommand(run, reason, sessionFlag(bus).trim())}`);
       },
     }).finally(() => log.flush());
-    await reportEnvelope(bus, flags, envelope);
+    await (front.show ? front.show(envelope) : reportEnvelope(bus, flags, envelope));
     if (envelope.failed || envelope.stopped) exitWith("failure");
     else if (!envelope.done && controller.signal.aborted) process.exitCode = INTERRUPTED;
     else if (

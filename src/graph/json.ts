@@ -16,6 +16,8 @@ export function own<T>(record: Record<string, T> | undefined, key: string): T | 
 }
 
 export function parseJson(text: string): Json | undefined {
+  // Most answers are prose, and a failed parse costs a stack trace.
+  if (!/^\s*(?:[[{"\d-]|true|false|null)/.test(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -14,6 +14,7 @@ function runContext(run: OpenRun, step: Step | undefined, canSee: Sight): RunCon
     run: run.id,
     repo: run.repo,
     home: run.folders.home,
+    place: run,
     // Copies, since the state is shared by every caller in this process.
     read: (path) => structuredClone(read(path)),
     steps: (node) =>

@@ -2,6 +2,7 @@ import { type Json, type JsonObject, own } from "../../graph/json.js";
 import type { Reader } from "../../graph/paths.js";
 import type { RunProgress, StepView } from "../../graph/run/progress.js";
 import { PACKS } from "./packs.js";
+import type { Workplace } from "./tree.js";
 
 /** What product code may know about the run that calls it. */
 export interface RunContext {
@@ -9,6 +10,8 @@ export interface RunContext {
   /** The repository root, or the project folder where there is no repository. */
   repo: string;
   home: string;
+  /** The working tree, for the functions of tree.ts. */
+  place: Workplace;
   /** Reads a path of the run's state, such as `findings.items.0`. */
   read: Reader;
   /** A node's step, or its instances in list order. */

@@ -8,6 +8,9 @@ import { digestOfSetup } from "./trust.js";
 
 const RECORD_VERSION = 1;
 
+/** Hashing a run's inputs again for every result would make a wide run quadratic. */
+const origins = new WeakMap<Setup, string>();
+
 /** What this root knows about runs and no other does. A dot keeps the name apart from every session's. */
 export function localFolder(bus: Bus): string {
   return join(bus.root, ".runs");
@@ -35,6 +38,12 @@ export function noteStart(bus: Bus, setup: Setup, repo: string): void {
 
 /** The repository in which this root started the run, or undefined if another root did. */
 export function startedIn(bus: Bus, setup: Setup): string | undefined {
+  const repo = origins.get(setup) ?? readStart(bus, setup);
+  if (repo !== undefined) origins.set(setup, repo);
+  return repo;
+}
+
+function readStart(bus: Bus, setup: Setup): string | undefined {
   const path = localPath(bus, setup.run, startSuffix(setup));
   const record = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
   if (!isObject(record) || record.v !== RECORD_VERSION || record.origin !== setup.origin) return undefined;

@@ -72,6 +72,12 @@ export async function createRun(bus: Bus, input: RunInput): Promise<{ run: strin
   };
   await commit(bus, followRun(bus, run), (journal) => {
     requireSound(run, journal);
+    if (journal.archived) {
+      throw new GatepostError("refused", "RUN_EXISTS", `A run "${run}" has been archived.`, {
+        next: "Choose another id.",
+        details: { run },
+      });
+    }
     if (journal.state) {
       throw new GatepostError("refused", "RUN_EXISTS", `There is a run "${run}" already.`, {
         next: `Carry it on with \`amq graph next ${run}\`, or choose another id.`,

@@ -42,7 +42,8 @@ function repositoryFlags({ repo, scratch }: Workplace): string[] {
   return [`--git-dir=${empty}`, `--work-tree=${repo}`];
 }
 
-function git(place: Workplace, ...args: string[]): string[] {
+/** Runs git on a tree and splits its output at NULs. */
+export function git(place: Workplace, ...args: string[]): string[] {
   const { repo } = place;
   const { spawnSync } = process.getBuiltinModule("node:child_process");
   // A monitor, a hook and a filter are programs that the repository's own configuration names.

@@ -1,3 +1,4 @@
+import { isArchiveMark } from "../../core/archive-mark.js";
 import type { Entry, Fold } from "../../core/entry.js";
 import { messageOf } from "../../core/errors.js";
 
@@ -28,6 +29,8 @@ export interface Journal {
   brokenAt?: string | undefined;
   /** The format of a message that this release cannot read. Nothing after it counts. */
   newer?: number | undefined;
+  /** Closed for good: a process that still remembers the old run must not meet a new one under its id. */
+  archived?: boolean | undefined;
 }
 
 export const journalFold: Fold<Journal> = {
@@ -48,11 +51,18 @@ export function record(journal: Journal, message: RunMessage, trace?: Trace): Ru
   return outcome as RunEntry;
 }
 
+/** Nothing more can happen in it. A run that stopped at a limit can be resumed. */
+export function isArchivable({ state }: Journal): boolean {
+  return state === undefined || (state.ending !== undefined && state.ending.kind !== "limit");
+}
+
 /** The entry that a message stands for, or why it moves nothing. */
 function admit(journal: Journal, message: RunMessage): RunEntry | string {
   const { payload, flaw, signature } = message;
   const { id, from, prev, data } = payload;
   const { state } = journal;
+  if (isArchiveMark(message) && isArchivable(journal)) journal.archived = true;
+  if (journal.archived) return "The run has been archived.";
   if (flaw?.type === "newer") journal.newer ??= RUN_FORMAT + 1;
   if (flaw) return `It cannot count: ${flaw.reason}.`;
   if (state === undefined && formatOf(data) > RUN_FORMAT) journal.newer ??= formatOf(data);

@@ -19,7 +19,7 @@ export function fireLoop(turn: Turn, source: Step, loop: Edge): void {
   const body = topology.loopBody(loop);
   const round = stepAt(state, refOf(loop.to, source.instance)).round + 1;
   const { scope } = topology.at(source.node);
-  const affected = (id: string): Step[] =>
+  const affected = (id: string): readonly Step[] =>
     scope !== undefined && topology.at(id).scope === scope
       ? [stepAt(state, refOf(id, source.instance))]
       : stepsOf(state, id);

@@ -1,4 +1,5 @@
 import { type Fault, GatepostError } from "../../core/errors.js";
+import { USER } from "../../core/names.js";
 import { own } from "../json.js";
 import { topologyOf } from "../topology.js";
 import type { AnswerEvent, FailEvent, IssueEvent, RunEntry } from "./events.js";
@@ -111,6 +112,8 @@ export function leaseHeld(state: RunState, ref: string): GatepostError {
 /** Under `team`, a step belongs to its assignee, and one without an assignee to the run's holder. */
 export function mayAnswer(state: RunState, step: Step, handle: string): boolean {
   if (state.setup.executor !== "team" || kindOf(state, step) === "function") return true;
+  // The person needs nobody to relay their own answer.
+  if (handle === USER && actorOf(state, step) === "relay") return true;
   return handle === (step.issue?.assignee ?? state.holder);
 }
 

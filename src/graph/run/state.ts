@@ -170,15 +170,20 @@ export function viaOf(state: RunState, step: Step): "relayed" | "driver" | "sign
   return actor && ({ relay: "relayed", driver: "driver", user: "signed" } as const)[actor];
 }
 
-export function instanceKeys(foreach: Step): string[] {
-  return foreach.items === undefined ? [] : (foreach.result as { keys: string[] }).keys;
-}
+/** The instances of each node under a foreach's result, which is new each time that they are. */
+const instances = new WeakMap<object, Map<string, Step[]>>();
 
 /** The steps of a node: itself, or all its instances in list order. */
-export function stepsOf(state: RunState, node: string): Step[] {
+export function stepsOf(state: RunState, node: string): readonly Step[] {
   const { scope } = topologyOf(state.setup.graph).at(node);
   if (scope === undefined) return [stepAt(state, node)];
-  return instanceKeys(stepAt(state, scope)).map((key) => stepAt(state, refOf(node, key)));
+  const foreach = stepAt(state, scope);
+  if (foreach.items === undefined) return [];
+  const result = foreach.result as { keys: string[] };
+  const byNode = instances.get(result) ?? new Map<string, Step[]>();
+  const steps = byNode.get(node) ?? result.keys.map((key) => stepAt(state, refOf(node, key)));
+  instances.set(result, byNode.set(node, steps));
+  return steps;
 }
 
 export function issuedCount(state: RunState): number {

@@ -18,12 +18,17 @@ export function sightOf(state: RunState, viewer: string | undefined): Sight {
   return (step) => !isSealedFrom(state, step.seal, viewer);
 }
 
-function byInstance(steps: Step[], pick: (step: Step) => Json | undefined): JsonObject | undefined {
-  const pairs = steps.flatMap((step) => {
+/** Every envelope holds these maps, so this loop is what a wide run pays for each `next`. */
+function byInstance(steps: readonly Step[], pick: (step: Step) => Json | undefined): JsonObject | undefined {
+  let map: JsonObject | undefined;
+  for (const step of steps) {
     const value = pick(step);
-    return value === undefined ? [] : [[step.instance as string, value] as const];
-  });
-  return pairs.length === 0 ? undefined : Object.fromEntries(pairs);
+    if (value === undefined) continue;
+    map ??= {};
+    if (step.instance === "__proto__") map = { ...map, [step.instance]: value };
+    else map[step.instance as string] = value;
+  }
+  return map;
 }
 
 /** The results of a scoped node by instance key. */
