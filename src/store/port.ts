@@ -159,6 +159,9 @@ export interface Store {
 
   records(space: string): Promise<StoredRecord[]>;
 
+  /** The spaces that hold a record. */
+  spaces(): Promise<string[]>;
+
   /** With `expectedRevision` (0 for a new key), writes only if it matches, and says whether it did. */
   putRecord(space: string, key: string, value: string, expectedRevision?: number): Promise<boolean>;
 
@@ -167,6 +170,15 @@ export interface Store {
    * Only a hint: it may fire for nothing, and a writer may die before ringing, so waiters also re-check.
    */
   subscribe(interest: Interest, wake: () => void): Promise<() => void>;
+
+  /**
+   * Removes entries and their deliveries for good, cut by cut, each whole or not at all. A thread's
+   * last entry always stays, so no head moves back and no position is reused.
+   */
+  remove(cuts: readonly Cut[]): Promise<void>;
+
+  /** Reads the whole store for damage. */
+  check(): Promise<Damage[]>;
 
   close(): Promise<void>;
 }

@@ -243,6 +243,7 @@ export function storeConformance(url: () => string | undefined) {
     expect(await store.putRecord("space", "a.b *", "four", revision)).toBe(false);
     await store.putRecord("other", "k", "five");
     expect(await store.records("space")).toMatchObject([{ key: "a.b *", value: "three" }]);
+    expect((await store.spaces()).sort()).toEqual(["other", "space"]);
   });
 
   test.each<Interest>([{ inbox: { session: "", agent: "bo" } }, { threads: [KEY] }, { everything: true }])(
@@ -260,6 +261,25 @@ export function storeConformance(url: () => string | undefined) {
       stop();
     },
   );
+
+  test("a cut removes a thread's earlier entries with their deliveries, and nothing else", async () => {
+    const store = await fresh();
+    await store.load(unreadOnly(["a", "b"]));
+    await store.append(entry("other", { thread: "u" }));
+    for (const id of ["a", "b"]) await move(store, id, "read");
+    await store.append(entry("last", { recipients: [] }));
+    const before = await store.lastPosition();
+    await store.remove([{ ...KEY, before }]);
+    expect([await idsOn(store), await idsIn(store, "cur"), await idsIn(store)]).toEqual([
+      ["last"],
+      [],
+      ["other"],
+    ]);
+    expect([await store.get("", "a"), await store.deliveries("", "a")]).toEqual([undefined, []]);
+    expect(await store.threads()).toContainEqual({ ...KEY, count: 1 });
+    expect(await store.append(entry("next"), before)).toEqual({ outcome: "appended", position: before + 1 });
+    expect(await store.check()).toEqual([]);
+  });
 
   test("two projects never see each other", async () => {
     const [one, other] = [await fresh(), await fresh()];
