@@ -103,10 +103,13 @@ export function writeFileAtomic(path: string, data: Uint8Array | string, options
   } finally {
     rmSync(temporary, { force: true });
   }
-  // Windows cannot open a folder to sync it.
-  if (durable && process.platform !== "win32") {
-    const folder = openSync(dirname(path), "r");
-    fsyncSync(folder);
-    closeSync(folder);
-  }
+  if (durable) syncFolder(dirname(path));
+}
+
+/** Makes a new or renamed file's name survive a power cut. Windows cannot open a folder to sync it. */
+export function syncFolder(path: string): void {
+  if (process.platform === "win32") return;
+  const folder = openSync(path, "r");
+  fsyncSync(folder);
+  closeSync(folder);
 }
