@@ -18,7 +18,7 @@ export interface Approver {
 export async function changeProject(bus: Bus, change: ControlChange, signer?: Signer): Promise<void> {
   const decide = (control: Control): Draft => {
     const approver = current(control.approvers).find(({ key }) => key === signer?.publicKey)?.key;
-    const refusal = judgeChange(control, change, approver);
+    const refusal = judgeChange(control, change, approver, signer && [signer.publicKey]);
     if (refusal) {
       const next =
         change.op.endsWith("approver") || refusal.rule === "NOT_SIGNED"
