@@ -7,6 +7,7 @@ import {
   listApprovers,
   removeApprover,
 } from "../../src/bus/project/membership.js";
+import { saveTeamSettings } from "../../src/bus/project/team.js";
 import {
   defaultKeyPath,
   type KeyFile,
@@ -17,7 +18,8 @@ import {
 import { checkPublicKey, fingerprintOf } from "../../src/keys/signing.js";
 import { withBus } from "../context.js";
 import { type CommonFlags, keyOption } from "../flags.js";
-import { report } from "../output.js";
+import { note, report } from "../output.js";
+import { renderSaved } from "../project.js";
 import { renderApprover } from "../render/status.js";
 import { approverSigner } from "../signing.js";
 import {
@@ -59,7 +61,7 @@ export function define(command: Command): void {
           given,
           await approverSigner(bus, flags.key, `remove the approver ${fingerprint}`),
         );
-        await reportApprovers(bus, flags);
+        await reportChange(bus, flags);
       }),
     );
 
@@ -109,6 +111,12 @@ async function add(bus: Bus, given: string | undefined, flags: Flags): Promise<v
     { publicKey, name },
     first ? undefined : await approverSigner(bus, flags.key, purpose),
   );
+  await reportChange(bus, flags);
+}
+
+async function reportChange(bus: Bus, flags: Flags): Promise<void> {
+  const saved = await saveTeamSettings(bus);
+  if (saved) note(renderSaved(saved));
   await reportApprovers(bus, flags);
 }
 

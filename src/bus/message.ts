@@ -3,6 +3,7 @@ import { USER } from "../core/names.js";
 import { bodyText, type Kind, type Priority } from "../core/payload.js";
 import { fingerprintOf } from "../keys/signing.js";
 import { blankPayload } from "./entries.js";
+import { sentTo } from "./mail/address.js";
 import type { Judged } from "./standing.js";
 
 /** A message without its body, as one reader may see it. */
@@ -45,7 +46,7 @@ export function toHeader({ entry, sealed, ignored }: Judged): Header {
   const envelope = {
     id,
     from,
-    to,
+    to: [...(sentTo(payload)?.to ?? []), ...to],
     thread,
     subject,
     created,

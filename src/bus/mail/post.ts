@@ -27,7 +27,8 @@ export async function post(bus: Bus, draft: Draft, idempotencyKey?: string): Pro
   if (earlier) return earlier;
   try {
     const sent = toSent(await deliver(bus, { ...draft, id }));
-    await noteActivity(bus, draft.from);
+    // A sender in another session or project is not the agent of that name here.
+    if (!draft.reply_to) await noteActivity(bus, draft.from);
     return sent;
   } catch (error) {
     // A retry that ran beside the first attempt is refused by what that attempt stored.
