@@ -142,6 +142,9 @@ export interface Store {
    */
   inbox(query: InboxQuery): Pages<InboxItem>;
 
+  /** The entries that an agent sent to anyone in a session, oldest first. */
+  sent(key: InboxKey): Pages<StoredEntry>;
+
   /** The size of each box that is not empty. A send in flight or cut short may be counted. */
   counts(box: "new" | "dead", filter?: Partial<InboxKey>): Promise<(InboxKey & { count: number })[]>;
 

@@ -79,6 +79,20 @@ export function storeConformance(url: () => string | undefined) {
     expect(await store.recentThreads("", 1)).toEqual([{ ...KEY, count: 2, head: all[3].position }]);
   });
 
+  test("what an agent sent is found once, however many received it", async () => {
+    const store = await fresh();
+    await store.append(entry("a", { sender: "ada", recipients: ["bo", "cy"] }));
+    await store.append(entry("b", { sender: "bo" }));
+    await store.append(entry("c", { sender: "ada", session: "s" }));
+    await store.append(entry("lost", { sender: "ada" }), 0);
+    await store.load([{ ...entry("d", { sender: "ada", thread: "u" }), states: [] }]);
+    await move(store, "a", "read");
+    expect(await collect(store.sent({ session: "", agent: "ada" }))).toMatchObject([
+      { id: "a" },
+      { id: "d" },
+    ]);
+  });
+
   test("an append that expects an old head stores nothing and reaches nobody", async () => {
     const store = await fresh();
     const { position } = await store.append(entry("a"), 0);
