@@ -1,4 +1,12 @@
 export { Bus, openBus } from "./bus/bus.js";
+export {
+  type DeadLetter,
+  listDeadLetters,
+  purgeDeadLetters,
+  type Retried,
+  readDeadLetter,
+  retryDeadLetters,
+} from "./bus/mail/dead-letters.js";
 export { type Drained, type DrainedMessage, type DrainOptions, drain, read } from "./bus/mail/drain.js";
 export {
   type Listing,
@@ -10,11 +18,26 @@ export {
   watch,
 } from "./bus/mail/inbox.js";
 export type { Content } from "./bus/mail/input.js";
+export { type Arrived, type MonitorOptions, monitor } from "./bus/mail/monitor.js";
 export type { Sent } from "./bus/mail/post.js";
+export { listReceipts, type Receipt, type ReceiptWaited, waitForReceipt } from "./bus/mail/receipts.js";
 export { type Replied, type ReplyInput, reply } from "./bus/mail/reply.js";
+export type { Route, Routed } from "./bus/mail/route.js";
+export { type Hit, type Searched, type SearchOptions, search } from "./bus/mail/search.js";
 export { type SendInput, send } from "./bus/mail/send.js";
 export { readThread, type ThreadOptions } from "./bus/mail/thread.js";
+export { listThreads, type ThreadSummary } from "./bus/mail/threads.js";
+export { type Trace, trace } from "./bus/mail/trace.js";
 export type { Header, Message } from "./bus/message.js";
+export {
+  type Attendance,
+  type Attendee,
+  listPresence,
+  type Presence,
+  setPresence,
+  who,
+} from "./bus/presence.js";
+export { addAgents, type Roster, removeAgents } from "./bus/project/agents.js";
 export { type Initialised, type InitOptions, init } from "./bus/project/init.js";
 export {
   type Approver,
@@ -23,6 +46,7 @@ export {
   listApprovers,
   removeApprover,
 } from "./bus/project/membership.js";
+export { createSession, listSessions, type Session } from "./bus/project/sessions.js";
 export type { RootOptions } from "./bus/root.js";
 export { cancelRun } from "./bus/runs/cancel.js";
 export { type ListedRun, listRuns } from "./bus/runs/catalogue.js";
@@ -64,6 +88,8 @@ export { type Fault, GatepostError } from "./core/errors.js";
 export { toJson } from "./core/json.js";
 export { LIMITS } from "./core/limits.js";
 export { KINDS, type Kind, PRIORITIES, type Priority } from "./core/payload.js";
+export type { Finding } from "./doctor/check.js";
+export { type Diagnosis, doctor } from "./doctor/doctor.js";
 export type { GateSummary, SpecStatus } from "./gate/summary.js";
 export { toMermaid } from "./graph/mermaid.js";
 export type { Envelope, IssuedNode } from "./graph/run/envelope.js";
