@@ -18,19 +18,38 @@ export async function* carriedPages(store: Store, after = 0): Pages<Carried> {
   for await (const page of store.scan(after)) yield await carry(store, page);
 }
 
-export function carry(store: Store, entries: readonly StoredEntry[]): Promise<Carried[]> {
+export async function carry(store: Store, entries: readonly StoredEntry[]): Promise<Carried[]> {
+  return (await withDeliveries(store, entries)).map(withUrgency);
+}
+
+export function withDeliveries(
+  store: Store,
+  entries: readonly StoredEntry[],
+): Promise<Omit<Carried, "urgent">[]> {
   return Promise.all(
-    entries.map(async (entry) => {
-      const deliveries = await store.deliveries(entry.session, entry.id);
-      const decoded = decodeEnvelope(entry.envelope);
+    entries.map(async ({ session, thread, id, position, envelope }) => {
+      const deliveries = await store.deliveries(session, id);
+      const recipients = deliveries.map(({ agent }) => agent);
       return {
-        ...entry,
-        recipients: deliveries.map(({ agent }) => agent),
-        urgent: decoded.ok && decoded.payload.priority === "urgent",
+        session,
+        thread,
+        id,
+        position,
+        envelope,
+        recipients,
         states: deliveries.filter(hasChanged).map(toState),
       };
     }),
   );
+}
+
+export function withUrgency(entry: Omit<Carried, "urgent">): Carried {
+  // Most envelopes do not hold the word at all, and need no decoding.
+  const { buffer, byteOffset, byteLength } = entry.envelope;
+  const decoded = Buffer.from(buffer, byteOffset, byteLength).includes("urgent")
+    ? decodeEnvelope(entry.envelope)
+    : undefined;
+  return { ...entry, urgent: decoded?.ok === true && decoded.payload.priority === "urgent" };
 }
 
 /**

@@ -1,6 +1,5 @@
+import type { Damage } from "../port.js";
 import type { Database } from "./database.js";
-
-type Damage = { position?: number | undefined; reason: string };
 
 const ROWS_AT_ONCE = 16;
 

@@ -4,7 +4,7 @@ import { readTextFile, writeFileAtomic } from "../../../core/files.js";
 import { isRecord } from "../../../core/json.js";
 import { newerFormat } from "../../../store/errors.js";
 
-const HISTORY_FILE = "amq-imports.json";
+export const HISTORY_FILE = "amq-imports.json";
 const HISTORY_VERSION = 1;
 
 /** The last finished import of one AMQ root. */

@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, GatepostError, messageOf } from "../../../core/errors.js";
 import { BASE_SESSION, HANDLE } from "../../../core/names.js";
@@ -10,9 +10,9 @@ export interface Mailbox {
 }
 
 /** A folder's entries without dotfiles. One that is missing is empty; one that is closed to us is an error. */
-export function listFolder(path: string): Dirent[] {
+export function listFolder(path: string): string[] {
   try {
-    return readdirSync(path, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
+    return readdirSync(path).filter((name) => !name.startsWith("."));
   } catch (cause) {
     if (codeOf(cause) === "ENOENT" || codeOf(cause) === "ENOTDIR") return [];
     throw new GatepostError("failure", "FILE_UNREADABLE", `Cannot read ${path}: ${messageOf(cause)}.`, {
@@ -24,7 +24,7 @@ export function listFolder(path: string): Dirent[] {
 
 /** The base session, then each named one. */
 export function sessionsIn(root: string): string[] {
-  const names = listFolder(root).map(({ name }) => name);
+  const names = listFolder(root);
   const isSession = (name: string): boolean => name !== "agents" && existsSync(join(root, name, "agents"));
   return [BASE_SESSION, ...names.filter(isSession).sort()];
 }
@@ -32,8 +32,8 @@ export function sessionsIn(root: string): string[] {
 export function mailboxesIn(root: string, session: string): Mailbox[] {
   const folder = join(root, session, "agents");
   return listFolder(folder)
-    .filter((entry) => !entry.isFile())
-    .map(({ name }) => ({ session, agent: name, path: join(folder, name) }))
+    .filter((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.isDirectory())
+    .map((name) => ({ session, agent: name, path: join(folder, name) }))
     .sort((one, other) => (one.agent < other.agent ? -1 : 1));
 }
 

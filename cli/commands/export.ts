@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+import { exportProject, exportToFile } from "../../src/bus/data/export.js";
+import { countOf } from "../../src/core/text.js";
+import { withBus } from "../context.js";
+import { refuseSession } from "../data/destination.js";
+import { withProgress } from "../data/progress.js";
+import { lines, warnOfWithheld } from "../data/render.js";
+import type { CommonFlags } from "../flags.js";
+import { report, writeOut } from "../output.js";
+
+interface Flags extends CommonFlags {
+  out?: string;
+  force?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option("--out <file>", "write here instead of to stdout; a name that ends in .gz is compressed")
+    .option("--force", "replace that file if it exists")
+    .action((flags: Flags) => {
+      refuseSession(flags);
+      return withBus(flags, async (bus) => {
+        const { out: path = "-", force } = flags;
+        if (path === "-") return warnOfWithheld((await exportProject(bus, writeOut)).withheld);
+        const result = await withProgress((progressing) =>
+          exportToFile(bus, { path, force, ...progressing }),
+        );
+        warnOfWithheld(result.withheld);
+        await report(flags, result, () =>
+          lines(`Exported ${countOf(result.entries, "record")} to ${result.path}.`),
+        );
+      });
+    });
+}

@@ -1,0 +1,72 @@
+import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import type { Command } from "commander";
+import { importAmq } from "../../src/bus/data/amq/import.js";
+import { importFile } from "../../src/bus/data/restore.js";
+import { notFound } from "../../src/core/errors.js";
+import { addDestinationFlags, type DestinationFlags, destinationOf } from "../data/destination.js";
+import { withProgress } from "../data/progress.js";
+import { renderAmqImported, renderRestored, warnOfUnreadable, warnOfWithheld } from "../data/render.js";
+import { exitWith } from "../exit.js";
+import { report } from "../output.js";
+import { ownApprover } from "../project.js";
+
+interface Flags extends DestinationFlags {
+  approver?: string;
+}
+
+export function define(command: Command): void {
+  addDestinationFlags(command)
+    .argument(
+      "<source>",
+      "an AMQ root, or a file that export, backup or archive wrote; - reads that from stdin",
+    )
+    .option(
+      "--approver <public-key>",
+      "the first approver of a root made for AMQ's mail (default at a terminal: your own key)",
+    )
+    .action(async (source: string, flags: Flags) => {
+      if (source === "-") return fromStream(process.stdin, flags);
+      const stats = statSync(source, { throwIfNoEntry: false });
+      if (!stats)
+        throw notFound(
+          "NO_SOURCE",
+          `There is nothing at ${source}.`,
+          "Name an AMQ root, usually .agent-mail, or an export.",
+        );
+      if (stats.isDirectory()) return fromAmq(source, flags);
+      return stats.isFile() ? fromFile(source, flags) : fromStream(createReadStream(source), flags);
+    });
+}
+
+async function fromAmq(source: string, flags: Flags): Promise<void> {
+  const destination = destinationOf(flags);
+  const approver = flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
+  const result = await withProgress((progressing) =>
+    importAmq({ source, approver, ...destination, ...progressing }),
+  );
+  warnOfUnreadable(result.unreadable);
+  await report(flags, result, () => renderAmqImported(result));
+  if (result.unreadable.some(({ outcome }) => outcome === "left")) exitWith("failure");
+}
+
+async function fromFile(source: string, flags: Flags): Promise<void> {
+  const result = await withProgress((progressing) =>
+    importFile({ source, ...destinationOf(flags), ...progressing }),
+  );
+  warnOfWithheld(result.withheld);
+  await report(flags, result, () => renderRestored(result));
+}
+
+/** A file is checked to its end before any of it is stored, so it has to be read twice. */
+async function fromStream(stream: NodeJS.ReadableStream, flags: Flags): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), "gatepost-"));
+  try {
+    await pipeline(stream, createWriteStream(join(folder, "stdin")));
+    await fromFile(join(folder, "stdin"), flags);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

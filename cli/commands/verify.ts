@@ -1,0 +1,59 @@
+import type { Command } from "commander";
+import { inspectFile } from "../../src/bus/data/jsonl/inspect.js";
+import { type Problem, type Verified, verify } from "../../src/bus/data/verify.js";
+import { countOf } from "../../src/core/text.js";
+import { refuseSession } from "../data/destination.js";
+import { withProgress } from "../data/progress.js";
+import { describeThread, lines, warnOfWithheld } from "../data/render.js";
+import { exitWith } from "../exit.js";
+import type { CommonFlags } from "../flags.js";
+import { report } from "../output.js";
+
+export function define(command: Command): void {
+  command
+    .argument("[file]", "check that this export, backup or archive is whole, instead of the store")
+    .action(async (file: string | undefined, flags: CommonFlags) => {
+      refuseSession(flags);
+      if (file !== undefined) return verifyFile(file, flags);
+      const result = await withProgress((progressing) => verify({ root: flags.root, ...progressing }));
+      await report(flags, result, () => render(result));
+      if (!result.ok) exitWith("failure");
+    });
+}
+
+async function verifyFile(file: string, flags: CommonFlags): Promise<void> {
+  const { path, contents, project, created, entries, withheld } = await withProgress((progressing) =>
+    inspectFile(file, progressing),
+  );
+  warnOfWithheld(withheld);
+  await report(
+    flags,
+    { ok: true, path, format: contents, project: project.name, written: created, entries, withheld },
+    () =>
+      lines(
+        `${path} is whole: the ${contents} of ${project.name} from ${created}, with ${countOf(entries, "record")}.`,
+      ),
+  );
+}
+
+function render({ root, entries, chains, signatures, problems, problem_count }: Verified): string {
+  const checked = `${countOf(entries, "record")}, ${countOf(chains, "chain")} and ${countOf(signatures, "signature")}`;
+  const [first, ...rest] = problems.map(renderProblem);
+  if (first === undefined) return lines(`${root} is sound: ${checked}.`);
+  return lines(
+    `${root} has ${countOf(problem_count, "problem")} in ${checked}.`,
+    `First: ${first}`,
+    ...rest.map((problem) => `Then:  ${problem}`),
+    problem_count > problems.length && `And ${problem_count - problems.length} more.`,
+    "Nothing built on a bad record counts. To go back to a backup: amq restore FILE --force",
+  );
+}
+
+function renderProblem({ position, session = "", thread, id, reason }: Problem): string {
+  const place = [
+    position !== undefined && `position ${position}`,
+    id !== undefined && `message ${id}`,
+    thread !== undefined && `thread ${describeThread({ session, thread })}`,
+  ];
+  return `${place.filter(Boolean).join(", ") || "the store"}: ${reason}.`;
+}

@@ -1,0 +1,63 @@
+import type { AmqImported } from "../../src/bus/data/amq/import.js";
+import type { Unreadable } from "../../src/bus/data/amq/survey.js";
+import type { Withheld } from "../../src/bus/data/export.js";
+import type { Restored } from "../../src/bus/data/restore.js";
+import { countOf, listOf, safeLine } from "../../src/core/text.js";
+import type { ThreadKey } from "../../src/store/port.js";
+import { warn } from "../output.js";
+
+const OUTCOMES: Readonly<Record<Unreadable["outcome"], string>> = {
+  recovered: "Another copy of the message was imported.",
+  dead_letter: "It is kept byte for byte as a dead letter.",
+  ignored: "It holds no mail.",
+  left: "It was NOT imported.",
+};
+
+export function lines(...texts: (string | false | undefined)[]): string {
+  return texts.flatMap((text) => (text ? safeLine(text) : [])).join("\n");
+}
+
+export function describeThread({ session, thread }: ThreadKey): string {
+  return session === "" || session.startsWith(".") ? thread : `${thread} (session ${session})`;
+}
+
+export function warnOfUnreadable(unreadable: readonly Unreadable[]): void {
+  for (const { path, reason, outcome } of unreadable)
+    warn(`Cannot read ${path}: ${reason}. ${OUTCOMES[outcome]}`);
+}
+
+export function warnOfWithheld(withheld: readonly Withheld[]): void {
+  for (const thread of withheld) {
+    warn(
+      `The export lacks ${countOf(thread.count, "message")} of ${describeThread(thread)}, where a seal stood. Export again once it lifts, or use \`amq backup\`.`,
+    );
+  }
+}
+
+export function renderAmqImported(result: AmqImported): string {
+  const { source, root, created, messages, added, sessions, agents, unlisted, unreadable } = result;
+  const known = messages - added;
+  return lines(
+    `Imported ${countOf(added, "message")} from ${source} into ${root === source ? "the same folder" : root}${known > 0 ? `; ${known} had been imported before` : ""}.`,
+    `Agents: ${agents.join(", ") || "none"}`,
+    sessions.length > 0 && `Sessions: ${sessions.join(", ")}`,
+    unlisted.length > 0 &&
+      `AMQ's roster lacked ${listOf(unlisted)}. If a name is a slip: amq agent remove NAME`,
+    unreadable.length > 0 && `${countOf(unreadable.length, "file")} could not be read.`,
+    created &&
+      "`amq status` shows what waits, and `amq spec resume TOPIC --me AGENT` takes up an imported spec.",
+  );
+}
+
+export function renderRestored(result: Restored): string {
+  const { format, root, project, written, created, server, namespace, entries, added, replaced } = result;
+  const file = `the ${format} of ${written}`;
+  return lines(
+    created
+      ? `${root} is now the project ${project}: ${countOf(entries, "record")} from ${file}.`
+      : `Added ${countOf(added, "record")} from ${file}; ${root} had the other ${entries - added}.`,
+    created && `Store: ${server ? `the project ${namespace} on ${server}` : "embedded"}`,
+    replaced &&
+      `The earlier store is kept as a root of its own, ${replaced}. Restart any agent or console that had it open.`,
+  );
+}

@@ -1,0 +1,22 @@
+import type { Store } from "../../store/port.js";
+import { REMOVED_SPACE } from "./removed.js";
+
+export interface CarriedRecord {
+  space: string;
+  key: string;
+  value: string;
+}
+
+/** Soft state, such as presence: that of every space, or of those given. */
+export async function carriedRecords(store: Store, spaces?: readonly string[]): Promise<CarriedRecord[]> {
+  const records: CarriedRecord[] = [];
+  for (const space of spaces ?? (await store.spaces())) {
+    if (space === REMOVED_SPACE) continue;
+    for (const { key, value } of await store.records(space)) records.push({ space, key, value });
+  }
+  return records;
+}
+
+export async function copyRecords(from: Store, to: Store): Promise<void> {
+  for (const { space, key, value } of await carriedRecords(from)) await to.putRecord(space, key, value);
+}

@@ -1,0 +1,89 @@
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, GatepostError, messageOf } from "../../core/errors.js";
+import { syncFolder } from "../../core/files.js";
+import { randomId } from "../../core/ids.js";
+import { DATABASE_FILE } from "../../store/open.js";
+import { CACHE_FOLDER } from "../cache.js";
+import { isRoot, type RootSettings, readSettings, SETTINGS_FILE, writeSettings } from "../settings.js";
+import { HISTORY_FILE } from "./amq/history.js";
+import { listFolder } from "./amq/tree.js";
+import { fileStamp } from "./jsonl/write.js";
+
+const DATABASE_PARTS = ["", "-wal", "-shm", "-bell"].map((suffix) => DATABASE_FILE + suffix);
+const REFUSAL = "it was replaced by a restore or an import, so this process must be started again";
+
+/**
+ * Moves a root's settings and store into a folder inside it, which is then a root of its own, and
+ * gives that folder. Nothing is deleted but the cache, whose conclusions were drawn from the old log.
+ */
+export async function setAside(root: string): Promise<string | undefined> {
+  const settings = usableSettings(root);
+  // In this order the root stays a root, which nobody can write to, until all its store has gone.
+  const names = [...DATABASE_PARTS, HISTORY_FILE, SETTINGS_FILE].filter((name) =>
+    existsSync(join(root, name)),
+  );
+  if (names.length === 0) return undefined;
+  const folder = join(root, `replaced.${fileStamp()}.${randomId(4)}`);
+  await fence(join(root, DATABASE_FILE));
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+    for (const name of names.filter((one) => existsSync(join(root, one))))
+      renameSync(join(root, name), join(folder, name));
+  } catch (cause) {
+    throw new GatepostError(
+      "failure",
+      "STORE_BUSY",
+      `Cannot move the old store aside: ${messageOf(cause)}.`,
+      {
+        next: "Stop the agents and consoles that use this root, then run the command again.",
+        cause,
+      },
+    );
+  }
+  // This gives it the login too.
+  if (settings) writeSettings(folder, settings);
+  syncFolder(folder);
+  clearCache(root);
+  return folder;
+}
+
+/** Damaged settings are one of the things that a restore mends. */
+export function usableSettings(root: string): RootSettings | undefined {
+  try {
+    return isRoot(root) ? readSettings(root) : undefined;
+  } catch (error) {
+    if (codeOf(error) === "BAD_SETTINGS" || codeOf(error) === "NOT_UTF8") return undefined;
+    throw error;
+  }
+}
+
+/** Only its files: an AMQ session of the same name would be in this folder too. */
+export function clearCache(root: string): void {
+  const folder = join(root, CACHE_FOLDER);
+  for (const name of listFolder(folder).filter((one) => /\.(json|tmp)$/.test(one)))
+    rmSync(join(folder, name), { force: true });
+}
+
+/** A process that still has the old file open would go on storing mail where nobody looks. */
+async function fence(path: string): Promise<void> {
+  if (!existsSync(path)) return;
+  const { Database } = await import("../../store/sqlite/database.js");
+  try {
+    const database = new Database(path, false);
+    try {
+      for (const [name, event] of Object.entries({
+        send: "INSERT ON entries",
+        drain: "UPDATE ON deliveries",
+      }))
+        database.exec(
+          `CREATE TRIGGER IF NOT EXISTS replaced_${name} BEFORE ${event} BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END`,
+        );
+    } finally {
+      database.close();
+    }
+  } catch (error) {
+    // A store too damaged to be fenced is too damaged to be written to.
+    if (["NEWER_FORMAT", "STORE_BUSY", "DISK_FULL"].includes(String(codeOf(error)))) throw error;
+  }
+}
