@@ -3,13 +3,14 @@ import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, relative, sep } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import manifest from "../../package.json" with { type: "json" };
+import { quickNats } from "./nats.js";
 
 /** Runtime dependencies stay outside the bundles, except these, which everyday commands load. */
 const INLINED = ["@photostructure/sqlite", "lossless-json", "zod"];
 
 /** Large packages that only some runs need. Each becomes one bundle that all commands share. */
 const SHARED: Readonly<Record<string, string[]>> = {
-  nats: ["@nats-io/transport-node", "@nats-io/jetstream"],
+  nats: ["@nats-io/transport-node"],
 };
 
 const COMMON: BuildOptions = {
@@ -61,7 +62,7 @@ export async function buildCli(): Promise<Metafile[]> {
       ...COMMON,
       ...AS_FUNCTION,
       entryPoints: entries(Object.keys(SHARED), "shared"),
-      plugins: [entryPoints],
+      plugins: [entryPoints, quickNats],
     }),
   ]);
   chmodSync("dist/amq.cjs", 0o755);

@@ -14,6 +14,7 @@ import { authenticate, decodeEntries } from "./entries.js";
 import { Follower } from "./follower.js";
 import { locate, type RootOptions } from "./root.js";
 import { type RootSettings, readSettings } from "./settings.js";
+import { followingMove } from "./teams/moved.js";
 
 const MAX_FOLLOWERS = 2000;
 
@@ -129,7 +130,8 @@ export class Bus {
 export async function openBus(options: RootOptions = {}): Promise<Bus> {
   const { root, session } = locate(options);
   const settings = readSettings(root);
-  const store = await openStore(root, settings.server);
+  const opened = await openStore(root, settings.server);
+  const store = settings.server ? opened : followingMove(opened, root);
   const cwd = options.cwd ?? process.cwd();
   const bus = Bus.over({ root, cwd, settings, store, cache: new Cache(root, settings.id) }, session);
   try {
