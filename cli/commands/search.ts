@@ -24,9 +24,8 @@ export function define(command: Command): void {
     .action((query: string[], flags: Flags) =>
       asReader(flags, async (bus, me) => {
         const { limit, allSessions } = flags;
-        const { hits, total } = await search(bus, { query, me, limit, allSessions, ...filterOf(flags) });
-        if (total > hits.length)
-          note(`These are the newest ${hits.length} of ${total}. --limit 0 shows them all.`);
+        const { hits, more } = await search(bus, { query, me, limit, allSessions, ...filterOf(flags) });
+        if (more) note("Older messages match too. --limit 0 shows them all.");
         const json = hits.map((hit) => ({
           ...threadJson(hit, false),
           session: hit.session,

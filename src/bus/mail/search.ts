@@ -1,16 +1,19 @@
+import { isAscii } from "node:buffer";
 import { CONTROL_THREAD } from "../../control/state.js";
+import type { Entry } from "../../core/entry.js";
 import { usageError } from "../../core/errors.js";
 import { tooLarge } from "../../core/files.js";
 import { LIMITS } from "../../core/limits.js";
 import { canonicalThread } from "../../core/names.js";
 import { bodyText } from "../../core/payload.js";
-import type { StoredEntry } from "../../store/port.js";
+import type { Pages, StoredEntry } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { type Header, toHeader } from "../message.js";
 import { type Judged, judge } from "../standing.js";
 import { isReadable, type MailFilter, matcherFor } from "./inbox.js";
 
 export const DEFAULT_SEARCH_LIMIT = 50;
+const STRETCH = { first: 128, most: 32_768 } as const;
 const EXCERPT = { before: 40, after: 120 } as const;
 
 export interface SearchOptions extends MailFilter {
@@ -32,47 +35,81 @@ export interface Hit extends Header {
 export interface Searched {
   /** Newest first. */
   hits: Hit[];
-  /** How many messages match, those beyond the limit too. */
+  /** Older messages match too. */
+  more: boolean;
   total: number;
 }
 
-/** Reads the whole log. A sealed message is neither found nor counted, so that nothing can be guessed of it. */
+/**
+ * Reads the log from its end until it has enough, which may be all of it. A sealed message is never
+ * found, so that nothing can be guessed of it.
+ */
 export async function search(bus: Bus, options: SearchOptions): Promise<Searched> {
-  const patterns = patternsOf([options.query].flat());
+  const terms = checkTerms([options.query].flat());
+  const patterns = terms.map(patternOf);
   const matches = await matcherFor(options);
-  const limit = options.limit ?? DEFAULT_SEARCH_LIMIT;
+  const limit = (options.limit ?? DEFAULT_SEARCH_LIMIT) || Number.POSITIVE_INFINITY;
   const holdsAll = (text: string): boolean => patterns.every((pattern) => pattern.test(text));
   // An envelope holds its text as plain UTF-8, so most need no decoding to be ruled out.
-  const isCandidate = ({ session, envelope }: StoredEntry): boolean =>
+  const encoding = isAscii(Buffer.from(terms.join(""))) ? "latin1" : "utf8";
+  const isCandidate = ({ session, envelope: { buffer, byteOffset, byteLength } }: StoredEntry): boolean =>
     (options.allSessions ? session !== CONTROL_THREAD.session : session === bus.session) &&
-    holdsAll(bodyText({ body: envelope }));
-  const pages =
-    options.thread && !options.allSessions
-      ? bus.store.read({ session: bus.session, thread: canonicalThread(options.thread) })
-      : bus.store.scan();
-  let [hits, total]: [Hit[], number] = [[], 0];
-  for await (const page of pages) {
-    const entries = (await bus.open(page.filter(isCandidate))).filter(({ payload }) => {
-      const { subject, labels = [], context = "" } = payload;
-      return matches(payload) && holdsAll([subject, bodyText(payload), ...labels, context].join("\0"));
-    });
-    const found = (await judge(bus, entries, options.me)).filter(isReadable);
-    total += found.length;
-    hits = [...hits, ...found.slice(-limit).map((judged) => toHit(judged, patterns))].slice(-limit);
+    holdsAll(Buffer.from(buffer, byteOffset, byteLength).toString(encoding));
+  const isMatch = ({ payload }: Entry): boolean =>
+    matches(payload) &&
+    holdsAll(
+      [payload.subject, bodyText(payload), ...(payload.labels ?? []), payload.context ?? ""].join("\0"),
+    );
+
+  let hits: Hit[] = [];
+  for await (const stretch of stretchesOf(bus, options)) {
+    const wanted = limit + 1 - hits.length;
+    let latest: Hit[] = [];
+    for await (const page of stretch) {
+      const entries = (await bus.open(page.filter(isCandidate))).filter(isMatch);
+      const found = (await judge(bus, entries, options.me)).filter(isReadable).slice(-wanted);
+      latest = [...latest, ...found.map((judged) => toHit(judged, patterns))].slice(-wanted);
+    }
+    hits = hits.concat(latest.reverse());
+    if (hits.length > limit) return { hits: hits.slice(0, limit), more: true, total: hits.length };
   }
-  return { hits: hits.reverse(), total };
+  return { hits, more: false, total: hits.length };
 }
 
-function patternsOf(terms: readonly string[]): RegExp[] {
-  const wanted = terms.filter((term) => term.trim() !== "");
-  if (wanted.length === 0) throw usageError("NO_QUERY", "There is nothing to search for.", "Give some text.");
-  if (Buffer.byteLength(wanted.join("")) > LIMITS.subjectBytes)
+/** What there is to search, the newest stretch first. A store reads only forwards, so each one runs that way. */
+async function* stretchesOf(
+  bus: Bus,
+  { thread, allSessions }: SearchOptions,
+): AsyncIterable<Pages<StoredEntry>> {
+  if (thread && !allSessions)
+    return yield bus.store.read({ session: bus.session, thread: canonicalThread(thread) });
+  async function* between(after: number, end: number): Pages<StoredEntry> {
+    for await (const page of bus.store.scan(after)) {
+      yield page.filter(({ position }) => position <= end);
+      if (page.some(({ position }) => position >= end)) return;
+    }
+  }
+  let size: number = STRETCH.first;
+  for (
+    let end = await bus.store.lastPosition();
+    end > 0;
+    end -= size, size = Math.min(size * 4, STRETCH.most)
+  )
+    yield between(Math.max(end - size, 0), end);
+}
+
+function checkTerms(given: readonly string[]): string[] {
+  const terms = given.filter((term) => term.trim() !== "");
+  if (terms.length === 0) throw usageError("NO_QUERY", "There is nothing to search for.", "Give some text.");
+  if (Buffer.byteLength(terms.join("")) > LIMITS.subjectBytes)
     throw tooLarge("the query", LIMITS.subjectBytes);
-  return wanted.map((term) => {
-    // The same accented letter is stored composed or decomposed, depending on where it was typed.
-    const forms = new Set([term, term.normalize("NFC"), term.normalize("NFD")]);
-    return new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|"), "iu");
-  });
+  return terms;
+}
+
+function patternOf(term: string): RegExp {
+  // The same accented letter is stored composed or decomposed, depending on where it was typed.
+  const forms = new Set([term, term.normalize("NFC"), term.normalize("NFD")]);
+  return new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|"), "iu");
 }
 
 function toHit(judged: Judged, patterns: readonly RegExp[]): Hit {
