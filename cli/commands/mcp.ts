@@ -1,24 +1,47 @@
 import type { Command } from "commander";
 import { requireMailbox } from "../../src/bus/roster.js";
-import { GatepostError } from "../../src/core/errors.js";
-import { USER } from "../../src/core/names.js";
-import { serveMcp } from "../../src/mcp/server.js";
+import { HARNESSES, harnessNamed } from "../../src/harness/names.js";
+import { checkAgent } from "../../src/harness/windows.js";
+import { type ServeOptions, serveMcp } from "../../src/mcp/server.js";
+import { WindowCaller } from "../../src/mcp/window.js";
 import { asAgent } from "../context.js";
 import { type CommonFlags, meOption } from "../flags.js";
 import { warn } from "../output.js";
+import { stopSignal } from "../signals.js";
+
+interface Flags extends CommonFlags {
+  harness?: string;
+}
 
 export function define(command: Command): void {
   command
     .addOption(meOption("the agent that every tool acts as (default: $AM_ME)"))
-    .action((flags: CommonFlags) =>
-      asAgent(flags, async (bus, me) => {
-        if (me === USER) {
-          throw new GatepostError("refused", "NOT_THE_USER", `An MCP server cannot act as ${USER}.`, {
-            next: "Give an agent's handle in --me.",
-          });
-        }
-        await requireMailbox(bus, me);
-        await serveMcp({ caller: async () => ({ bus, me }), onError: ({ message }) => warn(message) });
-      }),
+    .option(
+      "--harness <name>",
+      `act as the window of ${HARNESSES.join(", ")} that starts it, as its hooks do`,
+    )
+    .action((flags: Flags) =>
+      flags.harness === undefined ? serveAgent(flags) : serveWindow(flags.harness, flags),
     );
+}
+
+function serve(caller: ServeOptions["caller"]): Promise<void> {
+  return serveMcp({ caller, signal: stopSignal(), onError: ({ message }) => warn(message) });
+}
+
+function serveAgent(flags: Flags): Promise<void> {
+  return asAgent(flags, async (bus, me) => {
+    await requireMailbox(bus, checkAgent(me));
+    await serve(async () => ({ bus, me }));
+  });
+}
+
+async function serveWindow(harness: string, flags: Flags): Promise<void> {
+  const window = new WindowCaller(harnessNamed(harness), flags);
+  try {
+    await window.start();
+    await serve((meta) => window.caller(meta));
+  } finally {
+    await window.close();
+  }
 }

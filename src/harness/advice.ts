@@ -2,13 +2,25 @@ import { USER } from "../core/names.js";
 import { listOf } from "../core/text.js";
 import type { SpecStatus } from "../gate/summary.js";
 
+const NAMED_AGENTS = 4;
+
 /** An agent's next step on a topic, in terms of the MCP tools. It quotes nobody. */
 export function nextStep(spec: SpecStatus, me: string): string {
   const { phase, waiting_on } = spec;
   if (phase === "imported") return 'It is imported history: spec_post with step "resume" takes it up.';
   if (spec.ended) return "It has ended.";
   if (waiting_on.includes(USER)) return "Only the user's signature moves it on, so end your turn.";
-  if (!waiting_on.includes(me)) return `It waits on ${listOf(waiting_on)}: call wait, or end your turn.`;
+  if (!waiting_on.includes(me)) return `It waits on ${others(waiting_on)}: call wait, or end your turn.`;
+  if (spec.stuck)
+    return `It has gone round too often, and the user has been told. Settle it now, or call gate_ask. ${ownStep(phase)}`;
+  return ownStep(phase);
+}
+
+function others(agents: readonly string[]): string {
+  return agents.length > NAMED_AGENTS ? `${agents.length} agents` : listOf(agents);
+}
+
+function ownStep(phase: string): string {
   switch (phase) {
     case "research":
       return 'Your turn: drain, study the code, then call spec_post with step "research".';

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { unread, watch } from "../../bus/mail/inbox.js";
 import type { Sent } from "../../bus/mail/post.js";
 import { specsOf } from "../../bus/status.js";
-import { isOpen, listTopics } from "../../bus/topics/catalogue.js";
+import { isOpen } from "../../bus/topics/catalogue.js";
 import { topicState } from "../../bus/topics/follow.js";
 import { presentSpec, sendSpecStep, startSpec } from "../../bus/topics/spec.js";
 import { specStatus, waitForTurn } from "../../bus/topics/spec-status.js";
@@ -10,6 +10,7 @@ import { usageError } from "../../core/errors.js";
 import { specThread, USER } from "../../core/names.js";
 import type { SpecStatus } from "../../gate/summary.js";
 import { nextStep } from "../../harness/advice.js";
+import { topicsHere } from "../../harness/duties.js";
 import { stepsOf } from "../../protocol/definition.js";
 import { renderOutline } from "../../protocol/outline.js";
 import {
@@ -51,13 +52,12 @@ async function afterSending(sent: Sent, { bus, me }: Caller): Promise<object> {
 }
 
 async function overview({ bus, me }: Caller): Promise<object> {
-  const topics = (await listTopics(bus)).filter(({ session }) => session === bus.session);
   return {
     me,
     session: bus.session || undefined,
     agents: (await bus.control()).agents,
     unread: (await unread(bus, me)).count,
-    topics: specsOf(topics, me)
+    topics: specsOf(await topicsHere(bus), me)
       .filter(isOpen)
       .map((status) => progressOf(status, me)),
   };

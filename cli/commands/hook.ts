@@ -1,0 +1,59 @@
+import { GatepostError } from "../../src/core/errors.js";
+import { readLimited } from "../../src/core/files.js";
+import { MIB } from "../../src/core/limits.js";
+import { HARNESSES, isHarness } from "../../src/harness/names.js";
+import { answerHook } from "../../src/hooks/answer.js";
+import { eventNamed, hookOutput, NATIVE_NAMES, parseHookInput } from "../../src/hooks/events.js";
+import { explain } from "../exit.js";
+import { print, writeErr, writeOut } from "../output.js";
+
+/** The input holds the whole file that a tool writes. */
+const MAX_INPUT_BYTES = 64 * MIB;
+const FLAG = /^--?(me|root)(?:=(.*))?$/s;
+
+const USAGE = `Usage: amq hook HARNESS EVENT [--me HANDLE] [--root FOLDER]
+
+Answer a harness's hook event, which comes as JSON on standard input. \`amq setup\` installs the calls.
+
+  HARNESS  ${HARNESSES.join(", ")}
+  EVENT    ${Object.keys(NATIVE_NAMES.claude).join(", ")}
+  --me     the window's handle, unless AM_ME is set (default: the harness's name)
+  --root   the project's root, unless AM_ROOT is set`;
+
+/** To a harness, exit 2 means "block", so every failure here is exit 1. */
+export async function main(args: string[]): Promise<number> {
+  try {
+    if (args.some((arg) => /^(--?help|-h)$/.test(arg))) return await print(USAGE).then(() => 0);
+    const { words, flags } = parseArgs(args);
+    const [harness = "", name = ""] = words;
+    const event = isHarness(harness) ? eventNamed(harness, name) : undefined;
+    if (!isHarness(harness) || !event) {
+      throw new GatepostError("failure", "BAD_HOOK", `"${words.join(" ")}" is not a harness and an event.`, {
+        next: "`amq hook --help` lists them.",
+      });
+    }
+    const text = readLimited(0, MAX_INPUT_BYTES, "the hook's input").toString();
+    const input = parseHookInput(harness, text, process.cwd());
+    const reply = input && (await answerHook({ harness, event, input, defaults: flags, env: process.env }));
+    const { stdout, stderr, exitCode } = hookOutput(harness, event, reply);
+    await writeOut(stdout);
+    writeErr(stderr);
+    return exitCode;
+  } catch (error) {
+    explain(error);
+    return 1;
+  }
+}
+
+/** Commander would take a third of the time that a hook may add to Node's start. */
+function parseArgs(args: readonly string[]): { words: string[]; flags: Record<string, string | undefined> } {
+  const words: string[] = [];
+  const flags: Record<string, string | undefined> = {};
+  for (const rest = [...args]; rest.length > 0; ) {
+    const arg = rest.shift() ?? "";
+    const [, name, value] = FLAG.exec(arg) ?? [];
+    if (name) flags[name] = value ?? rest.shift();
+    else if (!arg.startsWith("-")) words.push(arg);
+  }
+  return { words, flags };
+}

@@ -1,0 +1,205 @@
+import { type Command, Option } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
+import type { Message } from "../../src/bus/message.js";
+import { listApprovers } from "../../src/bus/project/membership.js";
+import { specStatus } from "../../src/bus/topics/spec-status.js";
+import { GatepostError, messageOf, usageError } from "../../src/core/errors.js";
+import { specThread, USER } from "../../src/core/names.js";
+import { findProgram } from "../../src/core/programs.js";
+import { listOf, safeLine, shellWord } from "../../src/core/text.js";
+import type { SpecStatus } from "../../src/gate/summary.js";
+import { commandFor } from "../../src/gate/turn.js";
+import { HARNESSES, isHarness } from "../../src/harness/names.js";
+import { checkAgent } from "../../src/harness/windows.js";
+import { openTopic } from "../../src/pair/open.js";
+import { defaultHandle, presetOf } from "../../src/pair/presets.js";
+import { type PairResult, runPair } from "../../src/pair/run.js";
+import { readBody } from "../content.js";
+import { withBus } from "../context.js";
+import { exitWith } from "../exit.js";
+import { type CommonFlags, count, duration } from "../flags.js";
+import { note, print, report, warn } from "../output.js";
+import { renderBody, senderOf } from "../render/message.js";
+import { stopSignal } from "../signals.js";
+
+interface Flags extends CommonFlags {
+  main?: string;
+  partner?: string;
+  mainHandle?: string;
+  partnerHandle?: string;
+  topic?: string;
+  protocol?: string;
+  resume?: string;
+  maxRounds: number;
+  turnTimeout: number;
+  wait?: boolean;
+  execute?: boolean;
+}
+
+type Role = "main" | "partner";
+
+export function define(command: Command): void {
+  const agent = `${HARNESSES.join(", ")}, or a shell command that reads a prompt and prints an answer`;
+  command
+    .argument("[problem]", "what to plan: the text, @FILE, or - for standard input")
+    .option("--main <command>", `who writes the plan: ${agent}`)
+    .option("--partner <command>", "who researches and reviews beside it, likewise")
+    .option("--topic <name>", "the topic's name (default: the problem's first words)")
+    .option("--resume <topic>", "go on with a topic, instead of giving a problem")
+    .option(
+      "--max-rounds <n>",
+      "how many rounds of discussion, and how many drafts, before it stops",
+      count,
+      3,
+    )
+    .addOption(
+      new Option("--turn-timeout <duration>", "how long one turn may take; 0 is no limit")
+        .argParser(duration)
+        .default(duration("30m"), "30m"),
+    )
+    .option("--wait", "wait at the gate, and go on once you have answered")
+    .option("--execute", "have an approved plan carried out")
+    .option("--main-handle <handle>", "main's name on the bus")
+    .option("--partner-handle <handle>", "the partner's name on the bus")
+    .option("--protocol <name>", "one of the project's own protocols")
+    .action((problem: string | undefined, flags: Flags) => {
+      if ((problem === undefined) === (flags.resume === undefined)) {
+        throw usageError(
+          "BAD_FLAG",
+          "Give either a problem or --resume TOPIC.",
+          'For example: amq pair "Add rate limiting"',
+        );
+      }
+      if (flags.maxRounds === 0) throw usageError("BAD_FLAG", "--max-rounds is 0.", "Give 1 or more.");
+      return withBus(flags, (bus) => pair(bus, problem, flags));
+    });
+}
+
+/** The agents for a new topic: those named, else the first harnesses that are installed. */
+function defaultAgents({ main, partner }: Flags): Record<Role, string | undefined> {
+  const installed = HARNESSES.filter((harness) => findProgram(harness));
+  const besides = (other: string | undefined): string | undefined =>
+    installed.find((one) => one !== other) ?? installed[0];
+  const first = main ?? besides(partner);
+  return { main: first, partner: partner ?? besides(first) };
+}
+
+function checkCommand(role: Role, command: string | undefined): string {
+  if (!command?.trim()) {
+    throw usageError(
+      "NO_AGENT",
+      `Nothing says which agent is ${role}.`,
+      `Add --${role} with ${HARNESSES.join(", ")} or a command.`,
+    );
+  }
+  if (!isHarness(command) || findProgram(command)) return command;
+  throw new GatepostError("failure", "NO_PROGRAM", `There is no program ${command}.`, {
+    next: `Install it, or give --${role} another agent.`,
+  });
+}
+
+async function begin(
+  bus: Bus,
+  problem: string | undefined,
+  flags: Flags,
+): Promise<[string, Record<Role, string>]> {
+  const check = (agents: Record<Role, string | undefined>): Record<Role, string> => ({
+    main: checkCommand("main", agents.main),
+    partner: checkCommand("partner", agents.partner),
+  });
+  if (problem === undefined) {
+    // Commands are never stored, or whoever can write the store could choose what you run.
+    const { topic, main, partners } = await specStatus(bus, flags.resume ?? "");
+    return [
+      topic,
+      check({ main: flags.main ?? presetOf(main), partner: flags.partner ?? presetOf(partners[0] ?? "") }),
+    ];
+  }
+  const agents = check(defaultAgents(flags));
+  const topic = await openTopic(bus, {
+    problem: problem === "" ? "" : await readBody(bus, problem),
+    main: checkAgent(flags.mainHandle ?? defaultHandle(agents.main, "main")),
+    partner: checkAgent(flags.partnerHandle ?? defaultHandle(agents.partner, "partner")),
+    topic: flags.topic,
+    protocol: flags.protocol,
+  });
+  return [topic, agents];
+}
+
+async function pair(bus: Bus, problem: string | undefined, flags: Flags): Promise<void> {
+  const [topic, agents] = await begin(bus, problem, flags);
+  if ((await listApprovers(bus)).length === 0)
+    warn("Nobody can approve the plan until you run `amq approver add`.");
+  const start = await specStatus(bus, specThread(topic));
+  const handles = { main: start.main, partner: start.partners[0] ?? "" };
+  const roles = ["main", "partner"] as const;
+  const named = roles.filter((role) => presetOf(handles[role]) !== agents[role]);
+  const resume = commandFor(
+    start,
+    "pair --resume",
+    named.map((role) => `--${role} ${shellWord(agents[role])}`).join(" "),
+  );
+  const signal = stopSignal();
+  const result = await runPair(bus, {
+    ...flags,
+    topic,
+    signal,
+    commands: new Map(roles.map((role) => [handles[role], agents[role]])),
+    turnTimeoutMs: flags.turnTimeout,
+    onMessage: (message) => print(flags.json ? "" : renderSaid(message)),
+    onTurn: (agent, status) =>
+      note(agent === USER ? `Waiting for you: ${status.next}` : `${agent} is at work: ${status.phase}`),
+  }).catch((cause: unknown) => {
+    const { fault = "failure", code = "PAIR_STOPPED" } = cause instanceof GatepostError ? cause : {};
+    const next = `All that was posted is kept. To go on: ${resume}`;
+    throw new GatepostError(fault, code, signal.aborted ? "Interrupted." : messageOf(cause), { next, cause });
+  });
+  if (result.outcome === "aborted") exitWith("refused");
+  if (result.outcome === "out_of_rounds" || result.outcome === "others") exitWith("needs-person");
+  await report(flags, { outcome: result.outcome, ...result.status, resume }, () =>
+    renderEnd(result, resume).map(safeLine).join("\n"),
+  );
+}
+
+function renderSaid(message: Message): string {
+  const verdict = message.labels?.find((label) => label.startsWith("verdict:"));
+  const facts = [senderOf(message), message.ignored && "IGNORED", verdict, JSON.stringify(message.subject)];
+  return `${safeLine(facts.filter(Boolean).join("  "))}\n${renderBody(message.body)}\n`;
+}
+
+function renderEnd({ outcome, status }: PairResult, resume: string): string[] {
+  const command = (verb: string, flags?: string): string => `  ${commandFor(status, verb, flags)}`;
+  const topic = JSON.stringify(status.topic);
+  switch (outcome) {
+    case "gate":
+      return [
+        `The plan for ${topic} waits on you.${verdictsOf(status)} Read it and sign one of:`,
+        command("gate approve"),
+        command("gate deny", '--body "what to change"'),
+        "Then, to revise it or, once it is approved, to have it built:",
+        `  ${resume} --execute`,
+      ];
+    case "approved":
+      return [
+        `The plan for ${topic} is approved. To have ${status.assignee} carry it out:`,
+        `  ${resume} --execute`,
+      ];
+    case "out_of_rounds":
+      return [
+        `The agents have not agreed on ${topic}, which is in ${status.phase}. Give them a direction, then go on:`,
+        command("spec steer", '--body "your direction"'),
+        `  ${resume}`,
+      ];
+    case "others":
+      return [
+        `${topic} waits on ${listOf(status.waiting_on)}, whom this pair does not run. Afterwards:`,
+        `  ${resume}`,
+      ];
+    default:
+      return [`${topic} is ${outcome}.`];
+  }
+}
+
+function verdictsOf({ reviews }: SpecStatus): string {
+  return reviews.map(({ from, verdict }) => ` ${from} ${verdict ? "agrees" : "gave no verdict"}.`).join("");
+}

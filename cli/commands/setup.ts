@@ -1,0 +1,133 @@
+import { relative, resolve } from "node:path";
+import type { Command } from "commander";
+import { splitWords } from "../../src/bus/mail/input.js";
+import { changeRoster } from "../../src/bus/project/membership.js";
+import { chooseRoot, placeOf, rootPath } from "../../src/bus/root.js";
+import { isRoot } from "../../src/bus/settings.js";
+import { usageError } from "../../src/core/errors.js";
+import { listOf, quoteBlock, safeLine } from "../../src/core/text.js";
+import { HARNESS_TITLES, HARNESSES, type Harness, harnessNamed } from "../../src/harness/names.js";
+import { checkAgent } from "../../src/harness/windows.js";
+import {
+  applySetup,
+  type FileChange,
+  planSetup,
+  type SetupPlan,
+  settingsFolder,
+} from "../../src/setup/plan.js";
+import { harnessesFound, stepsLeft } from "../../src/setup/steps.js";
+import { withBus } from "../context.js";
+import { type CommonFlags, meOption, repeated } from "../flags.js";
+import { print, report } from "../output.js";
+import { confirmOrCancel, requireTerminal } from "../terminal.js";
+
+interface Flags extends CommonFlags {
+  yes?: boolean;
+  dryRun?: boolean;
+  remove?: boolean;
+  skills?: string[];
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[harnesses...]", `${HARNESSES.join(", ")} (default: those that are installed)`)
+    .option("-y, --yes", "make the changes without asking")
+    .option("--dry-run", "only show the changes")
+    .option("--remove", "take Gatepost's entries out again")
+    .option("--skills <names>", "further skills, separated by commas, or all", repeated)
+    .addOption(meOption("the handle of its windows (default: the harness's name)"))
+    .action(setUp);
+}
+
+async function setUp(named: string[], flags: Flags): Promise<void> {
+  const project = settingsFolder(process.cwd());
+  const harnesses = chooseHarnesses(named, project, flags);
+  const { remove, dryRun } = flags;
+  const plan = planSetup({
+    project,
+    harnesses,
+    remove,
+    skills: splitWords(flags.skills),
+    flags: pinned(project, flags),
+  });
+  const diffs = await Promise.all(plan.changes.map(diffOf));
+  if (!flags.json) await print(diffs.map((diff) => `${quoteBlock(diff, "")}\n`).join("\n"));
+
+  if (!dryRun && !flags.yes && plan.changes.length > 0) {
+    requireTerminal("Confirming these changes", "Nothing was changed. Add --yes to make them.");
+    await confirmOrCancel("Make these changes?");
+  }
+  const hasRoot = isRoot(rootPath(flags));
+  if (!dryRun && !remove && hasRoot) {
+    await withBus(flags, (bus) => changeRoster(bus, { add: flags.me ? [flags.me] : harnesses }));
+  }
+  if (!dryRun) applySetup(project, plan);
+
+  const steps = remove || dryRun ? [] : stepsLeft(harnesses, hasRoot);
+  const changes = plan.changes.map((change, at) => ({
+    path: change.path,
+    action: actionOf(change),
+    diff: diffs[at],
+  }));
+  const result = { project, harnesses, applied: !dryRun, changes, kept: plan.kept, steps };
+  await report(flags, result, () => render(harnesses, plan, steps, flags));
+}
+
+function chooseHarnesses(named: readonly string[], project: string, { remove, me }: Flags): Harness[] {
+  const given = [...new Set(splitWords(named).map(harnessNamed))];
+  const harnesses = given.length > 0 ? given : remove ? [...HARNESSES] : harnessesFound(project);
+  if (harnesses.length === 0) {
+    throw usageError(
+      "NO_HARNESS",
+      `None of ${listOf(HARNESSES)} is on PATH.`,
+      "Name one, as in `amq setup claude`.",
+    );
+  }
+  if (me && harnesses.length > 1 && !remove) {
+    throw usageError("BAD_FLAG", "--me names one agent.", "Set up one harness at a time.");
+  }
+  return harnesses;
+}
+
+/** What the hooks and the server could not work out for themselves. */
+function pinned(project: string, flags: Flags): string[] {
+  const { root, session } = placeOf(flags);
+  const path = resolve(root, session);
+  const isUsual =
+    (!flags.root && !flags.session) || relative(chooseRoot({ cwd: project, env: {} }).path, path) === "";
+  return [...(flags.me ? ["--me", checkAgent(flags.me)] : []), ...(isUsual ? [] : ["--root", path])];
+}
+
+function actionOf({ before, after }: FileChange): "create" | "delete" | "change" {
+  return before === undefined ? "create" : after === undefined ? "delete" : "change";
+}
+
+async function diffOf(change: FileChange): Promise<string> {
+  const { path, before = "", after = "" } = change;
+  const title = `${actionOf(change)} ${path}`;
+  if (path.endsWith("SKILL.md")) return title;
+  const { structuredPatch } = await import("diff");
+  // Without context, since the lines nearby may hold the person's tokens.
+  const { hunks } = structuredPatch(path, path, before, after, "", "", { context: 0 });
+  return [title, ...hunks.flatMap(({ lines }) => lines.map((line) => `  ${line.trimEnd()}`))].join("\n");
+}
+
+function render(
+  harnesses: readonly Harness[],
+  plan: SetupPlan,
+  steps: readonly string[],
+  flags: Flags,
+): string {
+  const titles = listOf(harnesses.map((harness) => HARNESS_TITLES[harness]));
+  const done = flags.remove ? `Removed Gatepost from ${titles}.` : `Set up ${titles}.`;
+  return [
+    plan.changes.length === 0
+      ? `Nothing to change for ${titles}.`
+      : flags.dryRun
+        ? "Nothing was changed."
+        : done,
+    ...plan.kept.map((path) => safeLine(`Left ${path} alone, since it has been edited.`)),
+    ...(steps.length > 0 ? ["\nLeft to you:"] : []),
+    ...steps.map((step, index) => `  ${index + 1}. ${step}`),
+  ].join("\n");
+}

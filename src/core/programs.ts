@@ -1,0 +1,19 @@
+import { statSync } from "node:fs";
+import { basename, delimiter, resolve } from "node:path";
+
+/** The file that a shell would run for a name or a path. */
+export function findProgram(name: string, searchPath: string = process.env.PATH ?? ""): string | undefined {
+  const windows = process.platform === "win32";
+  const folders = basename(name) === name ? searchPath.split(delimiter) : ["."];
+  const names = windows ? [`${name}.exe`, `${name}.cmd`, name] : [name];
+  return folders
+    .flatMap((folder) => names.map((each) => resolve(folder, each)))
+    .find((path) => {
+      try {
+        const stats = statSync(path, { throwIfNoEntry: false });
+        return stats?.isFile() && (windows || stats.mode & 0o111);
+      } catch {
+        return false;
+      }
+    });
+}

@@ -1,0 +1,36 @@
+import { usageError } from "../core/errors.js";
+
+export const HARNESSES = ["claude", "codex", "gemini"] as const;
+
+/** A coding-agent program that Gatepost can configure. Its name is also its default handle. */
+export type Harness = (typeof HARNESSES)[number];
+
+export const HARNESS_TITLES: Record<Harness, string> = {
+  claude: "Claude Code",
+  codex: "Codex",
+  gemini: "Gemini CLI",
+};
+
+export function isHarness(name: string): name is Harness {
+  return (HARNESSES as readonly string[]).includes(name);
+}
+
+export function harnessNamed(name: string): Harness {
+  const harness = name.toLowerCase();
+  if (isHarness(harness)) return harness;
+  throw usageError(
+    "UNKNOWN_HARNESS",
+    `${JSON.stringify(name)} is not a harness that Gatepost knows.`,
+    `Use one of ${HARNESSES.join(", ")}. Any other MCP client can run: gatepost mcp --me HANDLE`,
+  );
+}
+
+/** The harness that a path or a command line runs, directly or as a script for Node. */
+export function harnessRunBy(words: readonly string[]): Harness | undefined {
+  const [first = "", ...rest] = words;
+  const isRuntime = /(^|[\\/])(node|nodejs|bun)(\.exe)?$/.test(first);
+  const path = isRuntime ? (rest.find((word) => !word.startsWith("-")) ?? "") : first;
+  const named = /(?:^|[\\/])(claude|codex|gemini)(?:\.\w+)?$/.exec(path);
+  const installed = /[\\/](?:(claude)(?:-code|[\\/]versions)|(gemini)-cli)[\\/]/.exec(path);
+  return (named?.[1] ?? installed?.[1] ?? installed?.[2]) as Harness | undefined;
+}

@@ -1,0 +1,66 @@
+// A notice can reach the model as the user's own words, so it holds nothing that a peer wrote freely.
+import type { OwnSpec } from "../bus/status.js";
+import { countOf } from "../core/text.js";
+import { nextStep } from "./advice.js";
+import type { Duties, Inbox } from "./duties.js";
+
+const SHOWN_TOPICS = 5;
+const NAME_BYTES = 48;
+
+/** A peer chose the topic's name, which is shown only if it is a name and no more. */
+export function isPlainName(topic: string): boolean {
+  return /^\w[\w./-]*$/.test(topic) && topic.length <= NAME_BYTES;
+}
+
+export function mention(topic: string): string {
+  return isPlainName(topic) ? `the topic "${topic}"` : "a topic that spec_status names";
+}
+
+function mailLine({ unread }: Inbox): string[] {
+  return unread > 0
+    ? [`You have ${countOf(unread, "unread message")}: call drain (in a shell, amq drain).`]
+    : [];
+}
+
+function topicLines(specs: readonly OwnSpec[], me: string): string[] {
+  const lines = specs
+    .toSorted((one, other) => Number(other.my_turn) - Number(one.my_turn))
+    .slice(0, SHOWN_TOPICS)
+    .map((spec) => {
+      const role = spec.main === me ? "main" : spec.partners.includes(me) ? "a partner" : "the assignee";
+      return `You are ${role} on ${mention(spec.topic)}, which is in ${spec.phase}. ${nextStep(spec, me)}`;
+    });
+  const hidden = specs.length - lines.length;
+  return hidden > 0 ? [...lines, `spec_status lists ${hidden} more.`] : lines;
+}
+
+export function briefing(me: string, session: string, duties: Duties): string {
+  const topics = topicLines(duties.specs, me);
+  return [
+    `Gatepost: you are the agent "${me}"${session && ` in the session "${session}"`}. The gatepost tools reach the other agents.`,
+    ...(topics.length > 0 ? topics : ["You are on no open topic."]),
+    ...mailLine(duties),
+  ].join("\n");
+}
+
+export function mailNotice(inbox: Inbox): string {
+  return `Gatepost: ${mailLine(inbox).join("")}`;
+}
+
+export function stopNotice(me: string, duties: Duties): string {
+  const due = duties.specs.filter(({ my_turn }) => my_turn);
+  return [
+    "Gatepost: before you stop, something waits on you.",
+    ...mailLine(duties),
+    ...topicLines(due, me),
+  ].join("\n");
+}
+
+/** One line with no name and no shell syntax, since it may be typed into a terminal. */
+export function wakeNotice({ unread, turns }: Duties): string {
+  const facts = [
+    unread > 0 && `you have ${countOf(unread, "unread message")}`,
+    turns.length > 0 && `it is your turn on ${countOf(turns.length, "topic")}`,
+  ];
+  return `Gatepost: ${facts.filter(Boolean).join(", and ")}. Call the tools drain and spec_status, or run amq drain and amq status.`;
+}

@@ -1,0 +1,97 @@
+import { type Bus, openBus } from "../bus/bus.js";
+import { requireMailbox } from "../bus/roster.js";
+import { codeOf } from "../core/errors.js";
+import { dutiesOf, inboxOf } from "../harness/duties.js";
+import type { Harness } from "../harness/names.js";
+import { briefing, mailNotice, stopNotice } from "../harness/notices.js";
+import { onArrival, onStop, shouldTell } from "../harness/nudges.js";
+import { askedHandle, type Defaults, projectPlace } from "../harness/place.js";
+import type { Seat } from "../harness/seats.js";
+import { type Sitting, sit, type Visitor } from "../harness/windows.js";
+import type { HookEvent, HookInput, HookReply } from "./events.js";
+import { isGuarded, objectionToEdits } from "./guard.js";
+
+/** Set by `amq pair`, which does the talking for its agents. Only the guard stays on. */
+export const QUIET_VARIABLE = "GATEPOST_QUIET_HOOKS";
+
+export interface HookCall {
+  harness: Harness;
+  event: HookEvent;
+  input: HookInput;
+  defaults: Defaults;
+  env: NodeJS.ProcessEnv;
+}
+
+/** What to say to a hook's event. Nothing lets the agent go on, as it does wherever there is no root. */
+export async function answerHook(call: HookCall): Promise<HookReply | undefined> {
+  const { event, input, defaults, env } = call;
+  const isIdle =
+    event === "pre-tool-use" ? input.edits.length === 0 : input.fromSubagent || env[QUIET_VARIABLE];
+  if (isIdle) return undefined;
+  const folders = [env.CLAUDE_PROJECT_DIR, input.cwd, process.cwd()];
+  const bus = await openBus(projectPlace(defaults, env, folders)).catch((error: unknown) => {
+    if (codeOf(error) !== "NO_ROOT") throw error;
+  });
+  try {
+    return bus ? await answerOn(bus, call) : undefined;
+  } finally {
+    await bus?.close();
+  }
+}
+
+async function answerOn(bus: Bus, call: HookCall): Promise<HookReply | undefined> {
+  const { harness, event, input, defaults, env } = call;
+  const visitor: Visitor = { harness, asked: askedHandle(defaults, env), conversation: input.conversation };
+  const seatWith = (news: Partial<Seat> = {}): Promise<Sitting> =>
+    sit(bus, visitor, ({ hookedAt = Date.now() }) => ({ hookedAt, ended: undefined, ...news }));
+  switch (event) {
+    case "session-start":
+      return brief(await seatWith(input.isCompaction ? {} : { busySince: undefined }));
+    case "user-prompt-submit":
+      // Gemini CLI has no event that follows a compaction, so there every prompt carries the briefing.
+      return (harness === "gemini" ? brief : announce)(await seatWith({ busySince: Date.now() }));
+    case "pre-tool-use":
+      return guard(await seatWith(), input.edits);
+    case "post-tool-use":
+      return announce(await seatWith());
+    case "stop": {
+      const reply = await keepGoing(await seatWith());
+      if (!reply) await seatWith({ busySince: undefined });
+      return reply;
+    }
+    case "idle": {
+      const notice = await (await import("../wake/idle.js")).awaitWork(await seatWith());
+      return notice === undefined ? undefined : { wake: notice };
+    }
+    case "session-end":
+      await seatWith({ ended: true, busySince: undefined });
+      return undefined;
+  }
+}
+
+async function brief({ bus, me }: Sitting): Promise<HookReply> {
+  await requireMailbox(bus, me);
+  const duties = await dutiesOf(bus, me);
+  await shouldTell(bus, me, onArrival(duties));
+  return { tell: briefing(me, bus.session, duties) };
+}
+
+async function announce({ bus, me }: Sitting): Promise<HookReply | undefined> {
+  const inbox = await inboxOf(bus, me);
+  const isNews = inbox.unread > 0 && (await shouldTell(bus, me, onArrival(inbox)));
+  return isNews ? { tell: mailNotice(inbox) } : undefined;
+}
+
+async function guard({ bus, me }: Sitting, edits: readonly string[]): Promise<HookReply | undefined> {
+  const objection = await objectionToEdits(bus, me);
+  return objection !== undefined && edits.some((path) => isGuarded(bus, path))
+    ? { deny: objection }
+    : undefined;
+}
+
+async function keepGoing({ bus, me }: Sitting): Promise<HookReply | undefined> {
+  const duties = await dutiesOf(bus, me);
+  return (await shouldTell(bus, me, onStop(duties, Date.now())))
+    ? { keepGoing: stopNotice(me, duties) }
+    : undefined;
+}

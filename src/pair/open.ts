@@ -1,0 +1,57 @@
+import type { Bus } from "../bus/bus.js";
+import { findMessage } from "../bus/mail/find.js";
+import { checkContent } from "../bus/mail/input.js";
+import { changeRoster } from "../bus/project/membership.js";
+import { topicState } from "../bus/topics/follow.js";
+import { startSpec } from "../bus/topics/spec.js";
+import { GatepostError, usageError } from "../core/errors.js";
+import { canonicalTopic, specThread } from "../core/names.js";
+import { bodyText } from "../core/payload.js";
+import { handlesLike } from "../harness/seats.js";
+
+const NAME_WORDS = 5;
+const NAME_LENGTH = 40;
+
+export interface PairRequest {
+  problem: string;
+  /** Handles. */
+  main: string;
+  partner: string;
+  topic?: string | undefined;
+  protocol?: string | undefined;
+}
+
+export function topicNameFor(problem: string): string {
+  const words = problem
+    .slice(0, 500)
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.slice(0, NAME_WORDS).join("-").slice(0, NAME_LENGTH).replace(/-$/, "") ?? "plan";
+}
+
+/** Starts the problem's topic, or finds the one that an earlier run of the same command started. */
+export async function openTopic(bus: Bus, request: PairRequest): Promise<string> {
+  const { problem: body, main, partner, protocol } = request;
+  if (body.trim() === "")
+    throw usageError("EMPTY_BODY", "The problem is empty.", "Say what is to be planned.");
+  if (main === partner)
+    throw usageError("SELF_SEND", `${main} cannot be both agents.`, "Give each a handle of its own.");
+  await checkContent({ body });
+  for (const names = handlesLike(topicNameFor(body)); ; ) {
+    const topic = request.topic === undefined ? names.next().value : canonicalTopic(request.topic);
+    const { spec } = await topicState(bus, topic);
+    if (!spec) {
+      await changeRoster(bus, { add: [main, partner] });
+      await startSpec(bus, { topic: specThread(topic), from: main, to: [partner], body, protocol });
+      return topic;
+    }
+    const first = await findMessage(bus, spec.request.id, main);
+    if (first && bodyText(first.entry.payload) === body && spec.ended?.how !== "aborted") return topic;
+    if (request.topic === undefined) continue;
+    throw new GatepostError("refused", "TOPIC_EXISTS", `The topic "${topic}" is taken.`, {
+      next: "Choose another --topic, or go on with that one through --resume.",
+    });
+  }
+}

@@ -1,0 +1,62 @@
+// Adds or removes one table of a TOML file as text, since no TOML writer keeps comments.
+import { isDeepStrictEqual } from "node:util";
+import { parse, stringify, TomlError } from "smol-toml";
+
+type Tables = Record<string, Record<string, unknown> | undefined>;
+
+function read(text: string): Tables {
+  try {
+    return parse(text, { integersAsBigInt: "asNeeded" }) as Tables;
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw new SyntaxError(`line ${error.line}: ${error.message.split("\n")[0]}`);
+  }
+}
+
+export function tableAt(text: string, parent: string, name: string): unknown {
+  return read(text)[parent]?.[name];
+}
+
+function hasTable(text: string, parent: string, name: string): boolean {
+  return tableAt(text, parent, name) !== undefined;
+}
+
+function everythingElse(text: string, parent: string, name: string): object {
+  const { [parent]: { [name]: _ours, ...siblings } = {}, ...rest } = read(text);
+  return { rest, siblings };
+}
+
+/** An edit by text is right only if the parser finds the rest of the file as it was. */
+function checked(before: string, after: string, parent: string, name: string, isPresent: boolean): string {
+  try {
+    const isIntact = isDeepStrictEqual(
+      everythingElse(before, parent, name),
+      everythingElse(after, parent, name),
+    );
+    if (isIntact && hasTable(after, parent, name) === isPresent) return after;
+  } catch {
+    // The edit broke the syntax, which the error below covers.
+  }
+  throw new SyntaxError(`"${parent}" is not written as [${parent}.NAME] sections`);
+}
+
+/** A table that is already there stays as the person has it. */
+export function withTable(text: string, parent: string, name: string, table: object): string {
+  if (hasTable(text, parent, name)) return text;
+  const section = `${text === "" ? "" : "\n"}${stringify({ [parent]: { [name]: table } }).trim()}\n`;
+  const after = text + (text.includes("\r\n") ? section.replaceAll("\n", "\r\n") : section);
+  return checked(text, after, parent, name, true);
+}
+
+export function withoutTable(text: string, parent: string, name: string): string {
+  if (!hasTable(text, parent, name)) return text;
+  const ourHeader = new RegExp(`^\\s*\\[\\s*["']?${parent}["']?\\s*\\.\\s*["']?${name}["']?\\s*[\\].]`);
+  let kept = "";
+  let isOurs = false;
+  for (const line of text.split(/(?<=\n)/)) {
+    if (/^\s*\[/.test(line)) isOurs = ourHeader.test(line);
+    if (ourHeader.test(line)) kept = kept.replace(/(?<=\n)\r?\n$/, "");
+    else if (!isOurs || /^\s*(#|$)/.test(line)) kept += line;
+  }
+  return checked(text, kept, parent, name, false);
+}

@@ -1,0 +1,54 @@
+import type { Bus } from "../bus/bus.js";
+import { requireMailbox } from "../bus/roster.js";
+import { sleep } from "../core/backoff.js";
+import { GatepostError } from "../core/errors.js";
+import { dutiesOf } from "../harness/duties.js";
+import { holderOf, takeLock } from "../harness/locks.js";
+import { asBaseline, shouldTell } from "../harness/nudges.js";
+import { openSeatOf } from "../harness/windows.js";
+import type { Injector } from "./inject.js";
+import { nextNudge, type Watch } from "./watch.js";
+
+const AFTER_FAILURE_MS = 5000;
+
+export interface WakerOptions extends Pick<Watch, "me" | "signal" | "debounceMs" | "retries"> {
+  injector: Injector;
+  /** Passes over what is waiting when it starts. */
+  baseline?: boolean | undefined;
+  /** A waker outlives a failed nudge and a store that is away. */
+  onError(error: unknown): void;
+}
+
+export async function wakerOf(bus: Bus, me: string): Promise<number | undefined> {
+  return (await holderOf(bus, { job: "waker", name: me }))?.pid;
+}
+
+/** Takes the handle's one place for a waker. The function that it returns nudges until `signal` fires. */
+export async function prepareWaker(bus: Bus, options: WakerOptions): Promise<() => Promise<void>> {
+  const { me, signal, injector } = options;
+  await requireMailbox(bus, me);
+  if (!(await takeLock(bus, { job: "waker", name: me }))) {
+    throw new GatepostError(
+      "failure",
+      "WAKER_RUNNING",
+      `${me} has a waker already, process ${await wakerOf(bus, me)}.`,
+      {
+        next: "End that one first, or leave it to do the job.",
+      },
+    );
+  }
+  if (options.baseline) await shouldTell(bus, me, asBaseline(await dutiesOf(bus, me), Date.now()));
+  const isReady = async (): Promise<boolean> => injector.isReady(await openSeatOf(bus, me));
+  return async () => {
+    const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    while (!signal.aborted) {
+      try {
+        const notice = await nextNudge(bus, { ...options, isReady });
+        if (notice !== undefined) await injector.inject(notice, await openSeatOf(bus, me));
+      } catch (error) {
+        options.onError(error);
+        await Promise.race([sleep(AFTER_FAILURE_MS), stopped]);
+      }
+    }
+  };
+}

@@ -1,0 +1,175 @@
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { parse as parseJson } from "jsonc-parser";
+import { parse as parseToml } from "smol-toml";
+import { describe, expect, test } from "vitest";
+import { doctor } from "../../src/doctor/doctor.js";
+import { HARNESSES } from "../../src/harness/names.js";
+import { entriesOf } from "../../src/setup/entries.js";
+import { applySetup, planSetup, setupState } from "../../src/setup/plan.js";
+import { newProject, newWorkspace, STORES } from "../support/project.js";
+import { binFolder, hooksOf, write } from "./support.js";
+
+function setUp(project, request = {}) {
+  const plan = planSetup({ project, harnesses: HARNESSES, ...request });
+  applySetup(project, plan);
+  return plan;
+}
+
+const textOf = (folder, path) => readFileSync(join(folder, path), "utf8");
+
+const OWN_FILES = {
+  ".mcp.json": '{ "mcpServers": { "mine": { "command": "x", "env": { "N": 12345678901234567890 } } } }',
+  ".claude/settings.json": `{
+\t// My settings.
+\t"permissions": { "allow": ["Bash(ls)"] }, /* inline */
+\t"hooks": {
+\t\t"Stop": [
+\t\t\t{ "hooks": [{ "type": "command", "command": "say done" }] }, // mine
+\t\t],
+\t},
+}
+`,
+  ".codex/config.toml": '# Mine.\nmodel = "x" # why\n\n[mcp_servers.mine]\ncommand = "x"\n',
+  ".gemini/settings.json": '{\n  "ui": { "theme": "研究" } // last\n}\n',
+};
+
+describe("setup", () => {
+  test.each([
+    ["clean", (text) => text],
+    ["BOM and CRLF", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
+  ])("keeps all else in %s files, changes nothing a second time, and can be undone", (_, saved) => {
+    const { folder } = newWorkspace();
+    for (const [path, text] of Object.entries(OWN_FILES)) write(join(folder, path), saved(text), 0o600);
+    setUp(folder);
+    expect(HARNESSES.map((harness) => setupState(folder, harness))).toEqual([
+      "complete",
+      "complete",
+      "complete",
+    ]);
+    expect(textOf(folder, ".claude/settings.json")).toMatch(
+      /My settings.*inline.*say done.*\/\/ mine.*hook claude stop/s,
+    );
+    expect(statSync(join(folder, ".mcp.json")).mode & 0o777).toBe(0o600);
+    expect(setUp(folder).changes).toEqual([]);
+    setUp(folder, { remove: true });
+    for (const [path, text] of Object.entries(OWN_FILES)) expect(textOf(folder, path)).toBe(saved(text));
+    expect(readdirSync(folder).sort()).toEqual([".claude", ".codex", ".gemini", ".git", ".mcp.json"]);
+  });
+
+  test("lets a headless harness's calls through, and passes the window's variables on", () => {
+    const { folder } = newWorkspace();
+    setUp(folder);
+    expect(parseToml(textOf(folder, ".codex/config.toml")).mcp_servers.gatepost).toMatchObject({
+      default_tools_approval_mode: "approve",
+      env_vars: expect.arrayContaining(["AM_ME", "AM_ROOT", "AM_SESSION"]),
+    });
+    expect(JSON.parse(textOf(folder, ".gemini/settings.json")).mcpServers.gatepost.trust).toBe(true);
+    expect(JSON.parse(textOf(folder, ".claude/settings.json")).permissions.allow).toEqual(["mcp__gatepost"]);
+    setUp(folder, { remove: true });
+    expect(readdirSync(folder)).toEqual([".git"]);
+  });
+
+  test.each([
+    [".gemini/settings.json", '{ "ui": '],
+    [".gemini/settings.json", "[]"],
+    [".gemini/settings.json", '{ "hooks": [] }'],
+    [".gemini/settings.json", '{ "hooks": {}, "hooks": {} }'],
+    [".gemini/settings.json", `{"a":${"[".repeat(100_000)}`],
+    [".gemini/settings.json", Buffer.from("\ufeff{}", "utf16le")],
+    [".codex/config.toml", "model = "],
+    [".codex/config.toml", 'mcp_servers = { mine = { command = "x" } }'],
+  ])("leaves every file alone when %s is malformed (%#)", (path, content) => {
+    const { folder } = newWorkspace();
+    write(join(folder, path), content);
+    expect(() => setUp(folder)).toThrow(path);
+    expect(readFileSync(join(folder, path)).equals(Buffer.from(content))).toBe(true);
+    expect(existsSync(join(folder, ".mcp.json"))).toBe(false);
+  });
+
+  test("writes a handle into every entry, keeps it on a plain run, and changes it on request", () => {
+    const { folder } = newWorkspace();
+    const request = (me) => ({ harnesses: ["codex"], flags: me ? ["--me", me] : [] });
+    setUp(folder, request("ada"));
+    expect([setUp(folder, request("ada")).changes, setUp(folder, request()).changes]).toEqual([[], []]);
+    setUp(folder, request("bo"));
+    const both = textOf(folder, ".codex/config.toml") + textOf(folder, ".codex/hooks.json");
+    expect([both.match(/\bbo\b/g).length, both.includes("ada")]).toEqual([7, false]);
+  });
+
+  test("installs further skills on request, and keeps those that are edited or that another harness uses", () => {
+    const { folder } = newWorkspace();
+    const skill = (name) => join(folder, `.agents/skills/gatepost-${name}/SKILL.md`);
+    setUp(folder);
+    expect(readFileSync(skill("spec"), "utf8")).toContain("amq gate approve TOPIC");
+    expect(existsSync(skill("graph"))).toBe(false);
+    expect(() => setUp(folder, { skills: ["grap"] })).toThrow('no skill "grap"');
+    setUp(folder, { skills: ["graph"] });
+    write(skill("graph"), `${readFileSync(skill("graph"), "utf8")}My note.\n`);
+    setUp(folder, { harnesses: ["codex"], remove: true });
+    expect(existsSync(skill("spec"))).toBe(true);
+    expect(setUp(folder, { remove: true }).kept).toEqual([".agents/skills/gatepost-graph/SKILL.md"]);
+    expect([existsSync(skill("spec")), existsSync(skill("graph"))]).toEqual([false, true]);
+  });
+
+  test("writes through a link", () => {
+    const { folder, home } = newWorkspace();
+    symlinkSync(write(join(home, "shared.json"), "{}"), join(folder, ".mcp.json"));
+    setUp(folder);
+    expect(textOf(home, "shared.json")).toContain("gatepost");
+    setUp(folder, { remove: true });
+    expect(lstatSync(join(folder, ".mcp.json")).isSymbolicLink()).toBe(true);
+    expect(JSON.parse(textOf(home, "shared.json"))).toEqual({});
+  });
+
+  test("adds to and removes from any JSON without touching a value or a comment", () => {
+    const [entries] = Object.values(entriesOf("gemini"));
+    const gap = fc.constantFrom("", " ", "\n  ", "\r\n", " /* c */ ", " // c\n");
+    const settings = fc.record(
+      {
+        ui: fc.jsonValue({ maxDepth: 1 }),
+        mcpServers: fc.constant({ mine: {} }),
+        hooks: fc.constant({ AfterTool: [{ hooks: [1] }] }),
+      },
+      { requiredKeys: [] },
+    );
+    fc.assert(
+      fc.property(settings, fc.infiniteStream(gap), (value, gaps) => {
+        const text = JSON.stringify(value, null, 1).replace(/\n */g, () => gaps.next().value);
+        const apply = (start, action) => entries.reduce((current, entry) => entry[action](current), start);
+        const added = apply(text, "add");
+        const removed = apply(added, "remove");
+        expect(apply(added, "add")).toBe(added);
+        expect(parseJson(removed)).toEqual(parseJson(text));
+        expect(removed.match(/[*/] c/g)).toEqual(text.match(/[*/] c/g));
+      }),
+      { seed: 7, numRuns: 60 },
+    );
+  });
+});
+
+describe.each(STORES)("amq setup on %s", (store) => {
+  test("shows its changes, asks first, names what is left, and doctor sees a hook fire", async () => {
+    const project = await newProject(store);
+    const env = { PATH: binFolder({ codex: "" }).PATH };
+    const unasked = await project.amq("setup", { env });
+    expect([unasked.code, existsSync(join(project.folder, ".codex"))]).toEqual([6, false]);
+    expect(unasked.stdout).toMatch(/create \.codex\/config\.toml\n {2}\+\[mcp_servers\.gatepost\]/);
+    const attended = project.terminal("setup codex", { env });
+    await attended.answer("Make these changes?", "y");
+    await attended.shows("/hooks");
+    expect((await project.bus.control()).agents).toContain("codex");
+
+    const finding = async () =>
+      (await doctor({ cwd: project.folder, env: { ...project.env, ...env } })).checks.find(
+        ({ name }) => name === "Codex",
+      );
+    expect(await finding()).toMatchObject({ status: "warn", next: expect.stringContaining("/hooks") });
+    await hooksOf(project, undefined, "codex").fire("session-start", { session_id: "1" });
+    expect(await finding()).toMatchObject({
+      status: "ok",
+      message: expect.stringContaining("fired for codex"),
+    });
+  });
+});
