@@ -47,3 +47,5 @@ try {
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
+// A suite that failed may have left a child process waiting.
+process.exit();

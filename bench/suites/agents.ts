@@ -1,0 +1,148 @@
+import { equal, match, ok } from "node:assert/strict";
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { sleep } from "../../src/core/backoff.js";
+import type { Bench, Suite, Task } from "../bench.js";
+import { Peer } from "../peer.js";
+import { BODY, type Site } from "../site.js";
+
+const SENDERS = ["ada", "bo", "cy", "di"];
+/** Long enough for a waiter to have started and gone to sleep. */
+const SETTLE_MS = 40;
+
+async function connect({ product }: Bench, site: Site, me: string): Promise<Client> {
+  const client = new Client({ name: "bench", version: "1" });
+  const server = { command: process.execPath, args: [product.amq, "mcp", "--me", me], cwd: site.folder };
+  await client.connect(new StdioClientTransport({ ...server, env: product.env as Record<string, string> }));
+  return client;
+}
+
+async function call(client: Client, name: string, input: Record<string, unknown> = {}): Promise<string> {
+  const { content, isError } = await client.callTool({ name, arguments: input });
+  const answer = content.map((block) => (block.type === "text" ? block.text : "")).join("");
+  ok(!isError, answer);
+  return answer;
+}
+
+/** Times a send until `wait`, begun earlier, has returned. */
+function wakeUp(wait: () => Promise<string>, send: () => unknown, clear: () => unknown): Task<unknown> {
+  let woken: Promise<string>;
+  let sent: unknown;
+  return {
+    async before() {
+      await clear();
+      woken = wait();
+      await sleep(SETTLE_MS);
+    },
+    act() {
+      sent = send();
+      return woken;
+    },
+    async check(answer) {
+      await sent;
+      match(String(answer), /"event": ?"mail"|ada/);
+    },
+  };
+}
+
+async function throughMcp(bench: Bench): Promise<void> {
+  const [site, peer] = [await bench.site(), Peer.beside(bench)];
+  const [ada, bo] = [await connect(bench, site, "ada"), await connect(bench, site, "bo")];
+  const peerSend = (to: string): string[] => ["send", "--me", "ada", "--to", to, "--body", BODY];
+  await bench.time("one send as an agent makes it", "MCP", {
+    act: () => call(ada, "send", { to: ["cy"], body: BODY }),
+    check: (answer) => match(answer, /p2p\/ada__cy/),
+    goal: { faster: 4 },
+    peer: peer && { act: () => peer.amq(peerSend("cy")), check: (output) => match(String(output), /^Sent/) },
+  });
+  await bench.time("from a send to the waiting agent", "MCP", {
+    ...wakeUp(
+      () => call(bo, "wait"),
+      () => call(ada, "send", { to: ["bo"], body: BODY }),
+      () => call(bo, "drain"),
+    ),
+    goal: { faster: 4 },
+    peer:
+      peer &&
+      wakeUp(
+        () => text(peer.start(["watch", "--me", "bo"]).stdout),
+        () => once(peer.start(peerSend("bo")), "exit"),
+        () => peer.amq(["drain", "--me", "bo"]),
+      ),
+  });
+  for (const client of [ada, bo]) await client.close();
+}
+
+async function fourSenders(bench: Bench): Promise<void> {
+  const [site, peer] = [await bench.site(), Peer.beside(bench)];
+  const { library, libraryUrl, env } = bench.product;
+  const start = (from: string): ChildProcess =>
+    fork(join(import.meta.dirname, "..", "sender.mjs"), [libraryUrl, from, BODY], {
+      cwd: site.folder,
+      env,
+      execArgv: [],
+    });
+  const senders = SENDERS.map(start);
+  const allAnswer = (): Promise<unknown> => Promise.all(senders.map((sender) => once(sender, "message")));
+  await allAnswer();
+  const peerLoop = async (from: string): Promise<void> => {
+    for (let sent = 0; peer && sent < 250; sent++) {
+      await once(peer.start(["send", "--me", from, "--to", "user", "--body", BODY]), "exit");
+    }
+  };
+  await bench.time("1,000 sends, by four processes at once", "library", {
+    warmUp: 1,
+    runs: 3,
+    act() {
+      for (const sender of senders) sender.send(250);
+      return allAnswer();
+    },
+    async check(_, run) {
+      equal((await library.list(await site.open(), { me: "user" })).messages.length, 1000 * (run + 1));
+    },
+    goal: { faster: 10 },
+    peer: peer && {
+      act: () => Promise.all(SENDERS.map(peerLoop)),
+      check: (_, run) =>
+        equal(JSON.parse(peer.amq(["list", "--me", "user", "--json"])).length, 1000 * (run + 1)),
+    },
+  });
+  for (const sender of senders) sender.disconnect();
+}
+
+async function fiftyWaiting(bench: Bench): Promise<void> {
+  const { library } = bench.product;
+  const agents = Array.from({ length: 50 }, (_, index) => `agent-${index}`);
+  const site = await bench.site(["ada", ...agents]);
+  const sender = await site.open();
+  const waiters = await Promise.all(agents.map(async (me) => ({ me, bus: await site.open() })));
+  for (const [work, woken] of [
+    ["one", waiters.slice(0, 1)],
+    ["all", waiters],
+  ] as const) {
+    const stop = new AbortController();
+    const idle = waiters
+      .slice(woken.length)
+      .map(({ me, bus }) => library.watch(bus, { me, signal: stop.signal }));
+    await bench.time(`from a send to ${work} of 50 waiting agents`, "library", {
+      runs: 21,
+      ...wakeUp(
+        async () => JSON.stringify(await Promise.all(woken.map(({ me, bus }) => library.watch(bus, { me })))),
+        () => library.send(sender, { from: "ada", to: woken.map(({ me }) => me), thread: "all", body: BODY }),
+        () => Promise.all(woken.map(({ me, bus }) => library.drain(bus, { me }))),
+      ),
+    });
+    stop.abort();
+    await Promise.all(idle);
+  }
+}
+
+export const suite: Suite = async (bench) => {
+  await throughMcp(bench);
+  await fourSenders(bench);
+  await fiftyWaiting(bench);
+};
