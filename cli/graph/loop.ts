@@ -143,7 +143,7 @@ function readAnswer(file: string): string {
 
 /** Only a key file or a person at a terminal can sign. Without either, a gate stays open. */
 function signingOf(bus: Bus, { key }: Flags): Signing | undefined {
-  if (key === undefined && !(isTerminal(0) && isTerminal(2))) return undefined;
+  if (key === undefined && !(isTerminal(2) && isTerminal(0))) return undefined;
   return async ({ comment, ...answer }) =>
     (await import("../signing.js")).showAndAnswer(bus, { ...answer, comment, key, json: true });
 }

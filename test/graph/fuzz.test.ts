@@ -140,7 +140,7 @@ it("finds an object in any prose around it, and takes no junk for an event", () 
   const property = fc.property(prose, object, prose, (before, value, after) => {
     const json = JSON.stringify(value);
     expect(readAnswer(before + json + after, { type: "object" }, false).value).toEqual(JSON.parse(json));
-    expect(decodeEvent(JSON.stringify({ ...value, type: "claim" }))).toBeUndefined();
+    expect(decodeEvent(JSON.stringify({ ...value, type: "claim" })).event).toBeUndefined();
   });
   fc.assert(property, seeded(200));
 });

@@ -3,7 +3,7 @@ import type { Entry, Fold } from "../../core/entry.js";
 import { messageOf } from "../../core/errors.js";
 
 import { bodyText } from "../../core/payload.js";
-import { decodeEvent, formatOf } from "./decode.js";
+import { decodeEvent } from "./decode.js";
 import { RUN_FORMAT, type RunEntry, runThread } from "./events.js";
 import { start, step, type Trace } from "./fold.js";
 import { isVouchedFor, type Signature } from "./gates.js";
@@ -65,9 +65,9 @@ function admit(journal: Journal, message: RunMessage): RunEntry | string {
   if (journal.archived) return "The run has been archived.";
   if (flaw?.type === "newer") journal.newer ??= RUN_FORMAT + 1;
   if (flaw) return `It cannot count: ${flaw.reason}.`;
-  if (state === undefined && formatOf(data) > RUN_FORMAT) journal.newer ??= formatOf(data);
+  const { event, format = RUN_FORMAT } = decodeEvent(payload.imported ? undefined : data);
+  if (state === undefined && format > RUN_FORMAT) journal.newer ??= format;
   if (journal.newer !== undefined) return "A newer release of Gatepost wrote to this run.";
-  const event = payload.imported ? undefined : decodeEvent(data);
   const at = Date.parse(payload.created);
   if (event === undefined || Number.isNaN(at)) return "It is not an entry of a run.";
   if (prev !== journal.head && prev !== undefined && !journal.marks.includes(prev.slice(0, MARK_LENGTH))) {
