@@ -10,6 +10,7 @@ const INLINED = ["@photostructure/sqlite", "lossless-json", "zod"];
 
 /** Large packages that only some runs need. Each becomes one bundle that all commands share. */
 const SHARED: Readonly<Record<string, string[]>> = {
+  yaml: ["yaml"],
   nats: ["@nats-io/transport-node"],
 };
 
