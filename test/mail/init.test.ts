@@ -34,6 +34,16 @@ describe.each(STORES)("on %s", (store) => {
     expect(teamOf(folder).agents).toEqual(["ada", "claude"]);
   });
 
+  test("init inside a root makes a session, and never shrinks the shared roster", async () => {
+    const { amq, ok, root } = await newProject(store);
+    const line = "init --root .agent-mail/auth --agents di";
+    const made = { root: join(root, "auth"), agents: ["ada", "bo", "cy", "di"] };
+    expect(await ok(line)).toMatchObject({ ...made, outcome: "created" });
+    expect((await amq(line)).code).toBe(1);
+    expect(await ok(`${line} --force`)).toMatchObject({ ...made, outcome: "updated" });
+    expect(await ok("list --me di --session auth")).toEqual([]);
+  });
+
   test("a fresh clone takes the roster, approvers and server from the committed settings", async () => {
     const { folder, home, ok, bus, publicKey } = await newProject(store);
     await mail(bus);

@@ -6,7 +6,7 @@ import { createSession } from "../../src/bus/project/sessions.js";
 import { sendSpecStep } from "../../src/index.js";
 import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
-import { mail, plantDamaged } from "./support.js";
+import { mail, pileUp, plantDamaged } from "./support.js";
 
 describe.each(STORES)("on %s", (store) => {
   test("search finds literal text in any case, form and field, newest first", async () => {
@@ -38,6 +38,20 @@ describe.each(STORES)("on %s", (store) => {
     await expect(found(" ")).rejects.toMatchObject({ fault: "usage" });
   });
 
+  test("search misses and repeats nothing in a long log", async () => {
+    const { bus } = await newProject(store);
+    await pileUp(bus, 700);
+    const newest = (count: number) => Array.from({ length: count }, (_, index) => `Note ${699 - index}`);
+    for (const [limit, count, more] of [
+      [0, 700, false],
+      [700, 700, false],
+      [128, 128, true],
+    ] as const) {
+      const found = await search(bus, { query: "hello", limit });
+      expect([found.hits.map(({ subject }) => subject), found.more]).toEqual([newest(count), more]);
+    }
+  });
+
   test("search and threads say when they leave something out", async () => {
     const { amq, bus } = await newProject(store);
     for (const thread of ["a", "b", "a"])
@@ -46,7 +60,7 @@ describe.each(STORES)("on %s", (store) => {
     expect(searched.json).toMatchObject([
       { thread: "a", excerpt: expect.stringMatching(/^….{30,40}needle here$/) },
     ]);
-    expect(searched.stderr).toContain("1 of 3");
+    expect(searched.stderr).toContain("Older messages");
     const threads = await amq("threads --limit 1 --json");
     expect(threads.json).toMatchObject([{ thread: "a", count: 2, last: { from: "ada", subject: "On a" } }]);
     expect(threads.stderr).toContain("older threads");
@@ -64,16 +78,16 @@ describe.each(STORES)("on %s", (store) => {
       sendSpecStep(bus, { from, topic: "auth", step: "research", subject: text, body: text });
     const { id } = await research("ada", "secret finding");
     for (const me of ["bo", "user", undefined]) {
-      expect(await search(bus, { query: "secret", me })).toEqual({ hits: [], total: 0 });
+      expect(await search(bus, { query: "secret", me })).toMatchObject({ hits: [], more: false });
       expect(JSON.stringify([await listThreads(bus, { me }), await trace(bus, { id, me })])).not.toContain(
         "secret",
       );
     }
-    expect((await search(bus, { query: "secret", me: "ada" })).total).toBe(1);
+    expect((await search(bus, { query: "secret", me: "ada" })).hits).toHaveLength(1);
     await createSession(bus, "s");
-    expect((await search(bus.inSession("s"), { query: "secret", me: "ada", allSessions: true })).total).toBe(
-      0,
-    );
+    expect(
+      (await search(bus.inSession("s"), { query: "secret", me: "ada", allSessions: true })).hits,
+    ).toEqual([]);
     await research("bo", "another");
     expect((await search(bus, { query: "secret" })).hits).toMatchObject([{ id, excerpt: "secret finding" }]);
   });

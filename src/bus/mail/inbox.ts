@@ -39,8 +39,14 @@ export async function matcherFor(filter: MailFilter): Promise<(payload: Payload)
 }
 
 /** One box of an agent's inbox, with what the rules make of each message for that agent. */
-export async function* mailOf(bus: Bus, query: Omit<InboxQuery, "session">): Pages<Mail> {
-  for await (const page of bus.store.inbox({ ...query, session: bus.session })) {
+export async function* mailOf(
+  bus: Bus,
+  query: Omit<InboxQuery, "session">,
+  except?: ReadonlySet<string>,
+): Pages<Mail> {
+  for await (const items of bus.store.inbox({ ...query, session: bus.session })) {
+    const page = items.filter(({ entry }) => !except?.has(entry.id));
+    if (page.length === 0) continue;
     const judged = await judge(bus, await bus.open(page.map(({ entry }) => entry)), query.agent);
     yield judged.map((each, index) => ({ ...each, delivery: page[index]?.delivery as Delivery }));
   }
@@ -56,6 +62,8 @@ export interface ListOptions extends MailFilter {
   /** 0 or absent lists all. */
   limit?: number | undefined;
   offset?: number | undefined;
+  /** Passes over messages that the caller has seen. */
+  except?: ReadonlySet<string> | undefined;
   /** Includes the messages that a drain would dead-letter. Each has no sender, and `ignored` says why. */
   damaged?: boolean | undefined;
 }
@@ -84,7 +92,11 @@ export async function gather<Item>(
   const matches = await matcherFor(options);
   const listing: Listing<Item> = { messages: [], sealed: 0, unreadable: [] };
   let skipped = 0;
-  for await (const page of mailOf(bus, { agent: me, box, expected: limit ? limit + offset : undefined })) {
+  for await (const page of mailOf(
+    bus,
+    { agent: me, box, expected: limit ? limit + offset : undefined },
+    options.except,
+  )) {
     for (const mail of page) {
       const { flaw } = mail.entry;
       if (mail.sealed) listing.sealed++;
@@ -98,10 +110,7 @@ export async function gather<Item>(
   return listing;
 }
 
-export interface WatchOptions extends MailFilter, WaitOptions, Pick<ListOptions, "me" | "limit" | "damaged"> {
-  /** Passes over messages that the caller has seen. */
-  except?: ReadonlySet<string> | undefined;
-}
+export type WatchOptions = Omit<ListOptions, "box" | "offset"> & WaitOptions;
 
 /** Whether the mail was there when the wait began. */
 export type Arrival = "existing" | "new_message";
@@ -111,9 +120,8 @@ export type Watched = { event: Arrival; messages: Header[] } | { event: "timeout
 /** Returns as soon as there is mail that a drain would show. Consumes nothing. */
 export async function watch(bus: Bus, options: WatchOptions): Promise<Watched> {
   await requireMailbox(bus, options.me);
-  const isNews = (mail: Mail): boolean => isWaiting(mail) && !options.except?.has(mail.delivery.id);
   return awaitMail(bus, options, async (event) => {
-    const { messages } = await gather(bus, options, toHeader, isNews);
+    const { messages } = await gather(bus, options, toHeader, isWaiting);
     return messages.length > 0 ? { event, messages } : undefined;
   });
 }

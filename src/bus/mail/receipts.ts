@@ -1,5 +1,5 @@
 import type { Entry } from "../../core/entry.js";
-import type { Delivery } from "../../store/port.js";
+import { type Delivery, PAGE } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { requireMailbox } from "../roster.js";
 import { type WaitOptions, waitUntil } from "../wait.js";
@@ -59,7 +59,7 @@ export async function listReceipts(bus: Bus, { me, id, stage }: ReceiptsOptions)
   await requireMailbox(bus, me);
   const receipts =
     id === undefined
-      ? await receivedReceipts(bus, me)
+      ? [...(await receivedReceipts(bus, me)), ...(await sentReceipts(bus, me))]
       : await watchOver(bus, { me, id: checkId(id) }, async (_, look) =>
           (await look()).map(({ receipt }) => receipt),
         );
@@ -147,6 +147,31 @@ async function receivedReceipts(bus: Bus, agent: string): Promise<(Receipt | und
     for await (const page of bus.store.inbox({ session: bus.session, agent, box })) {
       const entries = await bus.open(page.map(({ entry }) => entry));
       receipts.push(...page.map(({ delivery }, index) => receiptOf(entries[index] as Entry, delivery)));
+    }
+  }
+  return receipts;
+}
+
+/** Looks in every session, since mail that crossed to one is delivered there. */
+async function sentReceipts(bus: Bus, agent: string): Promise<(Receipt | undefined)[]> {
+  const receipts: (Receipt | undefined)[] = [];
+  for (const session of new Set([bus.session, ...(await bus.control()).sessions])) {
+    const isOwn = ({ payload }: Entry): boolean => {
+      const origin = sentFrom(payload);
+      return origin?.project === undefined && (origin?.session ?? session) === bus.session;
+    };
+    for await (const page of bus.store.sent({ session, agent })) {
+      const entries = (await bus.open(page)).filter(isOwn);
+      while (entries.length > 0) {
+        const fates = await Promise.all(
+          entries.splice(0, PAGE.first).map((entry) => fatesOf(bus.inSession(session), entry)),
+        );
+        // What an agent sent to itself is among what it received.
+        const others = fates
+          .flat()
+          .filter(({ delivery }) => delivery.agent !== agent || session !== bus.session);
+        for (const { receipt } of others) receipts.push(receipt);
+      }
     }
   }
   return receipts;

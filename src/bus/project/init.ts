@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { LOG_FORMAT } from "../../control/changes.js";
 import { codeOf, GatepostError, messageOf, usageError } from "../../core/errors.js";
 import { randomId } from "../../core/ids.js";
-import { checkHandle } from "../../core/names.js";
+import { BASE_SESSION, checkHandle } from "../../core/names.js";
 import { shellWord } from "../../core/text.js";
 import { checkPublicKey } from "../../keys/signing.js";
 import { settleServer } from "../../server/settle.js";
@@ -13,10 +13,11 @@ import { type Connecting, redactUrl } from "../../store/server.js";
 import { Bus, openBus } from "../bus.js";
 import { holdsAmqFiles } from "../data/amq/layout.js";
 import { splitWords } from "../mail/input.js";
-import { type RootOptions, rootPath } from "../root.js";
+import { placeOf, type RootOptions } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
 import { noteSharedRoots } from "../teams/keys.js";
 import { type Approver, approversOf, changeProject, changeRoster } from "./membership.js";
+import { createSession, ensureSession } from "./sessions.js";
 import { readTeamSettings, saveTeamSettings, type TeamSettings, teamFileOf } from "./team.js";
 
 /** The roster of a repository that names none. */
@@ -51,10 +52,11 @@ export interface Initialised {
 
 /** Makes a root. Its settings file is written last, so an interrupted run leaves no root and can be repeated. */
 export async function init(options: InitOptions = {}): Promise<Initialised> {
-  const root = rootPath(options);
+  const { root, session } = placeOf({ ...options, session: undefined });
   const cwd = options.cwd ?? process.cwd();
   const named = splitWords(options.agents).map((agent) => checkHandle(agent));
   if (options.approver) checkPublicKey(options.approver.publicKey);
+  if (session !== BASE_SESSION) return initSession({ ...options, root }, session, named);
   const exists = isRoot(root);
   if (exists && !options.force) throw alreadyInitialised(root);
   const teamFile = teamFileOf(root, cwd);
@@ -70,6 +72,22 @@ export async function init(options: InitOptions = {}): Promise<Initialised> {
     await changeRoster(bus, { add: agents, remove });
     const dropped = team?.agents.filter((agent) => !agents.includes(agent));
     return await describe(bus, "updated", await saveTeamSettings(bus, dropped));
+  } finally {
+    await bus.close();
+  }
+}
+
+/** A path directly inside a root names a session. The roster is shared, so it only grows. */
+async function initSession(
+  options: InitOptions,
+  session: string,
+  agents: readonly string[],
+): Promise<Initialised> {
+  const bus = await openBus({ ...options, session: undefined });
+  try {
+    const isNew = await (options.force ? ensureSession : createSession)(bus, session);
+    await changeRoster(bus, { add: agents });
+    return await describe(bus.inSession(session), isNew ? "created" : "updated", await saveTeamSettings(bus));
   } finally {
     await bus.close();
   }
@@ -170,7 +188,7 @@ async function describe(
   const { id, server } = bus.settings;
   return {
     outcome,
-    root: bus.root,
+    root: bus.sessionRoot,
     project: control.project?.name ?? "",
     id,
     store: server ? "nats" : "sqlite",
