@@ -2,18 +2,30 @@ import { type Bus, openBus } from "../src/bus/bus.js";
 import { pinMismatch } from "../src/bus/project/pin.js";
 import { GatepostError, usageError } from "../src/core/errors.js";
 import { checkHandle, USER } from "../src/core/names.js";
+import { seatOfShell } from "../src/harness/shell.js";
 import type { CommonFlags } from "./flags.js";
 import { warn } from "./output.js";
 
 /** Opens the project that the flags and environment name, for the length of `work`. */
-export async function withBus<Result>(
+export function withBus<Result>(flags: CommonFlags, work: (bus: Bus) => Promise<Result>): Promise<Result> {
+  return inWindow(flags, (bus) => work(bus));
+}
+
+/** In a harness's shell tool, the window settles what the environment has lost or shares with another window. */
+async function inWindow<Result>(
   flags: CommonFlags,
-  work: (bus: Bus) => Promise<Result>,
+  work: (bus: Bus, owner: string | undefined) => Promise<Result>,
 ): Promise<Result> {
   checkPlaceFlags(flags);
   const bus = await openBus({ root: flags.root, session: flags.session });
   try {
-    return await work(bus);
+    const { AM_ME, AM_ROOT } = process.env;
+    const seat = await seatOfShell(bus);
+    if (!seat || (AM_ME && AM_ME !== seat.asked)) return await work(bus, AM_ME || undefined);
+    return await work(
+      flags.root || flags.session || AM_ROOT ? bus : bus.inSession(seat.session),
+      seat.handle,
+    );
   } finally {
     await bus.close();
   }
@@ -68,11 +80,9 @@ export function asReader<Result>(
   flags: CommonFlags,
   work: (bus: Bus, me: string | undefined) => Promise<Result>,
 ): Promise<Result> {
-  const named = identityOf(flags);
-  return withBus(flags, async (bus) => {
-    const isSettled = Boolean(process.env.AM_ME) || (named !== undefined && named !== USER);
-    return work(bus, isSettled ? named : identityOf(flags, await handleOfWindow(bus)));
-  });
+  // A bad handle is refused before a missing root is.
+  identityOf(flags);
+  return inWindow(flags, (bus, owner) => work(bus, identityOf(flags, owner)));
 }
 
 /** Who the caller is: `--me`, else the agent that the shell belongs to. An agent cannot take the person's name. */
@@ -109,9 +119,4 @@ export function checkPin(bus: Bus, flags: CommonFlags): void {
 
 function mismatchOf(bus: Bus, flags: CommonFlags): string | undefined {
   return flags.ignoreSessionPin ? undefined : pinMismatch(bus, process.env, Boolean(flags.session));
-}
-
-/** The handle that a harness's window holds, for a shell that carries no AM_ME. */
-async function handleOfWindow(_bus: Bus): Promise<string | undefined> {
-  return undefined;
 }

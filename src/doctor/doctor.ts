@@ -4,6 +4,7 @@ import { GatepostError, messageOf } from "../core/errors.js";
 import { redactUrl } from "../store/server.js";
 import { checkAmq } from "./amq.js";
 import type { Check, Examined, Finding } from "./check.js";
+import { checkHarnesses } from "./harnesses.js";
 import { checkBacklog, checkDeadLetters } from "./mail.js";
 import { type Operations, operationsOf } from "./operations.js";
 import { checkApprovers, checkPin, checkPrivacy, checkRoster, checkTeamSettings } from "./project.js";
@@ -18,6 +19,7 @@ const CHECKS: readonly [name: string, check: Check][] = [
   ["Approvers", checkApprovers],
   ["Team settings", checkTeamSettings],
   ["Server", checkServer],
+  ["Agents", checkHarnesses],
   ["Unread mail", checkBacklog],
   ["Dead letters", checkDeadLetters],
 ];
