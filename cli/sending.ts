@@ -36,10 +36,9 @@ export async function reportAndWait(
   const { id, to, route } = sent;
   if (route?.copy_error) warn(`It was delivered, but this session keeps no copy: ${route.copy_error}`);
   if (!stage) return report(flags, sentJson(bus, sent), () => describeSent(sent, verb));
+  const resume = `amq receipts wait --me ${from} --msg-id ${id}${bus.session && ` --session ${bus.session}`}`;
   const notAgain = (): void =>
-    note(
-      `${id} stays sent, so do not send it again. \`amq receipts wait --me ${from} --msg-id ${id}\` waits on.`,
-    );
+    note(`The message stays sent, so do not send it again. To keep waiting: ${resume}`);
   const { waitForReceipt } = await import("../src/bus/mail/receipts.js");
   const waited = await waitForReceipt(bus, {
     me: from,

@@ -88,11 +88,10 @@ function noRoot({ root, source }: Location, cwd: string): GatepostError {
   const next = inRepository
     ? "Run `amq init`, or name another root with --root or AM_ROOT."
     : "Run `amq init --agents NAME,NAME` in the project, or name its root with --root or AM_ROOT.";
-  const chosen = source === "auto_detect" ? "" : `, which ${SOURCE_NAMES[source]} names`;
   return new GatepostError(
     inRepository ? "context" : "not-found",
     "NO_ROOT",
-    `There is no Gatepost root at ${root}${chosen}.`,
+    `There is no Gatepost root at ${root}${chosenBy(source)}.`,
     {
       next,
       details: { root },
@@ -100,14 +99,18 @@ function noRoot({ root, source }: Location, cwd: string): GatepostError {
   );
 }
 
-export const SOURCE_NAMES: Readonly<Record<RootSource, string>> = {
+const SOURCE_NAMES: Readonly<Record<Exclude<RootSource, "auto_detect">, string>> = {
   flag: "--root",
   env: "AM_ROOT",
   project_amqrc: ".amqrc",
   global_env: "AMQ_GLOBAL_ROOT",
   global_amqrc: "~/.amqrc",
-  auto_detect: "its place",
 };
+
+/** What follows a root's path in a message, to say where it came from. */
+export function chosenBy(source: RootSource): string {
+  return source === "auto_detect" ? "" : ` (named by ${SOURCE_NAMES[source]})`;
+}
 
 /** Where a project's committed files may be: beside the root, then in the checkout being worked in. */
 export function projectFolders(root: string, cwd: string): string[] {

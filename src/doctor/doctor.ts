@@ -1,5 +1,5 @@
 import { type Bus, openBus } from "../bus/bus.js";
-import { placeOf, type RootOptions, SOURCE_NAMES } from "../bus/root.js";
+import { chosenBy, placeOf, type RootOptions } from "../bus/root.js";
 import { GatepostError, messageOf } from "../core/errors.js";
 import { redactUrl } from "../store/server.js";
 import { checkAmq } from "./amq.js";
@@ -69,7 +69,7 @@ function describeRoot({ sessionRoot, settings }: Bus, { source }: Examined): Fin
   return {
     name: "Root",
     status: "ok",
-    message: `${sessionRoot}, found by ${SOURCE_NAMES[source]}, on ${store}`,
+    message: `${sessionRoot}${chosenBy(source)}, on ${store}`,
   };
 }
 

@@ -103,7 +103,7 @@ function defaultThread(...parties: [Remote, Remote]): string {
 function refuseIfUnroutable(bus: Bus, thread: string, remote: Remote): void {
   if (remote.project === undefined && bus.session === BASE_SESSION) {
     throw new GatepostError("failure", "NOT_IN_SESSION", "Mail crosses sessions only from inside one.", {
-      next: `Add --from-session NAME. To write within that session, add --from-session ${remote.session}.`,
+      next: `Name your own session with --from-session NAME. It may be "${remote.session}" itself.`,
     });
   }
   // The same handle elsewhere is another agent, and must not take this one's turn.
