@@ -57,7 +57,7 @@ function checkSync({ version, holders, nodes }: Inspection): Finding {
   if (unseen.length === 0) return ok(name, `nats-server ${version} syncs every write`);
   return warn(
     name,
-    `Cannot tell whether ${which(unseen)} syncs every write. By default nats-server does not, ${risk}.`,
+    `Cannot tell whether every write is synced on ${which(unseen)}. By default nats-server does not, ${risk}.`,
     `${remedy}. \`amq server connect --monitor http://HOST:8222\` lets this check see it.`,
   );
 }

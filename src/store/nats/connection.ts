@@ -1,3 +1,4 @@
+import type { ConnectionOptions } from "node:tls";
 import {
   type Authenticator,
   connect,
@@ -8,7 +9,7 @@ import {
 } from "@nats-io/transport-node";
 import { GatepostError } from "../../core/errors.js";
 import { readTextFile } from "../../core/files.js";
-import { type Login, normalised, type ServerSettings } from "../server.js";
+import { type Login, normalised, type ServerSettings, type TlsSettings } from "../server.js";
 import { serverFailure } from "./failures.js";
 import { Subjects } from "./subjects.js";
 
@@ -36,7 +37,6 @@ export async function connectTo(given: ServerSettings): Promise<NatsConnection> 
 
 function optionsFor({ url, namespace, login = {}, tls }: ServerSettings): NodeConnectionOptions {
   const servers = url.split(",");
-  const pem = (path: string | undefined): string | undefined => path && readTextFile(path);
   // The client ignores the scheme, and would send the login in the clear to a server without TLS.
   const secure = tls !== undefined || url.includes("tls://");
   return {
@@ -53,9 +53,30 @@ function optionsFor({ url, namespace, login = {}, tls }: ServerSettings): NodeCo
     pass: login.password,
     token: login.token,
     authenticator: authenticatorFor(login),
-    tls: secure
-      ? { ca: pem(tls?.ca), cert: pem(tls?.cert), key: pem(tls?.key), handshakeFirst: tls?.first }
-      : undefined,
+    tls: secure ? tlsOptionsFor(servers, tls) : undefined,
+  };
+}
+
+/** The client hands these on to `tls.connect`. */
+function tlsOptionsFor(
+  servers: readonly string[],
+  tls: TlsSettings = {},
+): NodeConnectionOptions["tls"] & ConnectionOptions {
+  const pem = (path: string | undefined): string | undefined => path && readTextFile(path);
+  const hosts = servers.map((url) => new URL(url).hostname.replace(/^\[|\]$/g, ""));
+  return {
+    ca: pem(tls.ca),
+    cert: pem(tls.cert),
+    key: pem(tls.key),
+    handshakeFirst: tls.first,
+    // For a server given by its IP address, the client would check the certificate against "localhost".
+    checkServerIdentity(name, certificate) {
+      const { checkServerIdentity } = process.getBuiltinModule("node:tls");
+      const errors = (name === "localhost" ? hosts : [name]).map((host) =>
+        checkServerIdentity(host, certificate),
+      );
+      return errors.includes(undefined) ? undefined : errors[0];
+    },
   };
 }
 

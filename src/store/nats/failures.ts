@@ -65,7 +65,10 @@ export function serverFailure(settings: ServerSettings, cause: unknown): Gatepos
   return new GatepostError("failure", code, message, { next, cause });
 }
 
-function diagnose({ namespace }: ServerSettings, cause: unknown): [code: string, what: string, next: string] {
+function diagnose(
+  { namespace, tls }: ServerSettings,
+  cause: unknown,
+): [code: string, what: string, next: string] {
   const reason = messageOf(cause).trim();
   if (cause instanceof InDoubt) {
     return [
@@ -115,9 +118,12 @@ function diagnose({ namespace }: ServerSettings, cause: unknown): [code: string,
   if (cause instanceof ApiError && !hasCode(cause, API.unavailable, API.streamOffline, API.writeInFlight)) {
     return ["SERVER_REFUSED", `refused a request (${reason})`, "Its log may say more."];
   }
+  // The client does not pass on a server's complaint about this.
+  const certificate =
+    tls && !tls.cert ? " If it asks for a client certificate, give --tls-cert and --tls-key." : "";
   const check =
     cause instanceof ApiError
       ? "A cluster needs most of its nodes running and in touch."
-      : `Check that it runs, with JetStream on, and that the URL is right. ${SANDBOX_ADVICE}`;
+      : `Check that it runs, with JetStream on, and that the URL is right.${certificate} ${SANDBOX_ADVICE}`;
   return ["SERVER_UNREACHABLE", `did not answer (${reason})`, check];
 }

@@ -1,0 +1,235 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, inject, onTestFinished, test } from "vitest";
+import { serverBinary } from "../../scripts/nats-server.js";
+import { append, complete } from "../../src/bus/commit.js";
+import { changeProject } from "../../src/bus/project/membership.js";
+import { readSettings } from "../../src/bus/settings.js";
+import { decodeInvitation } from "../../src/bus/teams/invitation.js";
+import { invite, revoke } from "../../src/bus/teams/invite.js";
+import { join as joinProject } from "../../src/bus/teams/join.js";
+import {
+  createKeyFile,
+  drain,
+  init,
+  openBus,
+  readKeyFile,
+  readThread,
+  send,
+  unlockKey,
+} from "../../src/index.js";
+import { newProject, newWorkspace } from "../support/project.js";
+import { plainClient } from "./support.js";
+
+/** A person's machine with a local server, which is stopped when the test ends. */
+async function hostWith(which: "newest" | "oldest") {
+  const host = newWorkspace();
+  host.env.NATS_SERVER_BIN = await serverBinary(which);
+  onTestFinished(async () => void (await host.amq("server stop")));
+  return { ...host, url: (await host.ok("server start --port 0")).url };
+}
+
+describe("the local server", () => {
+  test.each(["newest", "oldest"] as const)(
+    "%s: start, init, invite, join, revoke and restart",
+    async (which) => {
+      const host = await hostWith(which);
+      const key = join(host.home, "approver.key");
+      const { url } = host;
+      await host.ok(
+        `init --agents ada --project p --server ${url} --approver ${createKeyFile(key).public_key}`,
+      );
+      const invited = await host.ok(`invite bo --key ${key}`);
+      expect(invited).toMatchObject({ has_login: true, keyed_here: ["ada"], without_keys: [] });
+      expect(statSync(invited.file).mode & 0o077).toBe(0);
+      const guest = newWorkspace();
+      await guest.ok(`join ${invited.file}`);
+      await guest.ok("send --me bo --to ada --body Hello.");
+      expect((await guest.ok("doctor")).summary).toMatchObject({ warn: 0, error: 0 });
+      expect((await guest.amq("send --me ada --to bo --body Forged.")).code).toBe(7);
+
+      await expect(plainClient(url)).rejects.toThrow(/authorization/i);
+      await host.ok(`init --agents ada --project other --server ${url} --root ${join(host.home, "other")}`);
+      for (const { root } of [host, guest]) {
+        const { user, password } = readSettings(root).server.login;
+        const nats = await plainClient(url, { user, pass: password, inboxPrefix: "_INBOX.gp.p" });
+        for (const request of [
+          "DELETE.GP_p_LOG",
+          "PURGE.GP_p_LOG",
+          "UPDATE.GP_p_LOG",
+          "MSG.DELETE.GP_p_LOG",
+          "MSG.GET.GP_other_LOG",
+        ]) {
+          await expect(nats.request(`$JS.API.STREAM.${request}`, "", { timeout: 20_000 })).rejects.toThrow(
+            /permissions/i,
+          );
+        }
+        expect(await nats.subscribe("_INBOX.>", { callback: () => undefined }).closed).toBeInstanceOf(Error);
+      }
+
+      const watching = guest.start("watch --me bo --timeout 0");
+      expect(await host.ok(`revoke bo --key ${key}`)).toEqual({ agent: "bo", login_withdrawn: true });
+      expect((await watching.done).stderr).toMatch(/refused the login|not on the roster/);
+
+      expect(await host.ok("server start")).toMatchObject({ started: false });
+      expect(await host.ok("server stop")).toMatchObject({ stopped: true, running: false });
+      expect((await host.amq("server status")).code).toBe(3);
+      expect(await host.ok("server start")).toMatchObject({ started: true, url });
+      expect((await host.ok("drain --me ada --include-body")).drained).toMatchObject([
+        { from: "bo", body: "Hello." },
+      ]);
+      const configuration = readFileSync(join(host.home, ".gatepost", "server", "nats.conf"), "utf8");
+      expect(configuration).toMatch(/"host": "127.0.0.1"[\s\S]*"sync_interval": "always"/);
+    },
+  );
+
+  test("says how to install one, refuses one too old to sync, and names a port in use", async () => {
+    const { amq, home } = newWorkspace();
+    const start = (binary: string, port = 0) =>
+      amq(`server start --port ${port}`, { env: { NATS_SERVER_BIN: binary } });
+    expect((await start(join(home, "none"))).stderr).toMatch(/Found no NATS server.*\n.*brew install/);
+    expect((await start(await serverBinary("legacy"))).stderr).toMatch(/2\.9\.\d+ cannot sync/);
+    const taken = await start(await serverBinary(), Number(new URL(inject("natsUrl")).port));
+    expect(taken.stderr).toMatch(/already in use.*\n.*--port/);
+    expect((await amq("server status --json")).json).toEqual({ running: false, folder: expect.any(String) });
+  });
+});
+
+describe("invitations", () => {
+  async function invited(agent = "di") {
+    const project = await newProject("nats");
+    const { file } = await invite(project.bus, { agent, signer: project.signer });
+    return { ...project, invitation: readFileSync(file, "utf8") };
+  }
+
+  async function joined(invitation: string, { root, env } = newWorkspace()) {
+    await joinProject({ root, env, invitation });
+    const bus = await openBus({ root, env });
+    onTestFinished(() => bus.close());
+    return bus;
+  }
+
+  const senders = async (bus) =>
+    (await readThread(bus, { id: "t" })).map(({ from, body }) => `${from}:${body}`);
+  /** What a client that skips our checks would store. */
+  const forge = (bus, from: string, signer) =>
+    append(bus, complete(bus, { from, to: ["ada"], thread: "t", subject: "", body: Buffer.from("x") }), {
+      signer,
+    });
+
+  test("one works once, can be repeated where it was used, and its key no longer counts", async () => {
+    const { bus, invitation } = await invited();
+    const place = newWorkspace();
+    await joined(invitation, place);
+    const guest = await joined(invitation, place);
+    await expect(joined(invitation)).rejects.toMatchObject({ code: "INVITATION_SPENT" });
+    await send(guest, { from: "di", to: ["ada"], thread: "t", body: "mine" });
+    await forge(bus, "di", decodeInvitation(invitation).signer);
+    expect(await senders(bus)).toEqual(["di:mine", ":"]);
+  });
+
+  test("a revoked agent's past messages stay valid, and later ones are ignored", async () => {
+    const { bus, invitation, signer } = await invited();
+    const guest = await joined(invitation);
+    await send(guest, { from: "di", to: ["ada"], thread: "t", body: "before" });
+    await revoke(bus, { agent: "di", signer });
+    await expect(send(guest, { from: "di", to: ["ada"], body: "after" })).rejects.toMatchObject({
+      code: "UNKNOWN_AGENT",
+    });
+    await changeProject(guest, { op: "roster", add: ["di"], remove: [] });
+    await forge(guest, "di", unlockKey(readKeyFile(join(guest.root, "keys", "di.key"))));
+    expect(await senders(bus.uncached())).toEqual(["di:before", ":"]);
+    expect((await drain(bus, { me: "ada" })).messages).toMatchObject([
+      { body: "before" },
+      { failure: { reason: "invalid_header" } },
+    ]);
+  });
+
+  test("inviting again ends the earlier key, and an agent cannot give itself another's", async () => {
+    const { bus, invitation, signer } = await invited();
+    const old = await joined(invitation);
+    const own = unlockKey(readKeyFile(join(old.root, "keys", "di.key")));
+    for (const op of ["add-agent-key", "rotate-agent-key"] as const) {
+      const change = { op, agent: "ada", key: own.publicKey };
+      await expect(changeProject(old, change, own)).rejects.toMatchObject({ fault: "refused" });
+      const blank = {
+        from: "user",
+        to: [],
+        subject: "",
+        body: new Uint8Array(),
+        session: ".control",
+        thread: "control",
+      };
+      await append(old, complete(old, { ...blank, prev: (await old.control()).head, data: change }), {
+        signer: own,
+      });
+    }
+    await forge(old, "ada", own);
+    await send(bus, { from: "ada", to: ["di"], thread: "t", body: "real" });
+    const again = await joined(readFileSync((await invite(bus, { agent: "di", signer })).file, "utf8"));
+    await expect(send(old, { from: "di", to: ["ada"], body: "x" })).rejects.toMatchObject({
+      code: "NO_AGENT_KEY",
+    });
+    await send(again, { from: "di", to: ["ada"], thread: "t", body: "new" });
+    expect(await senders(bus)).toEqual([":", "ada:real", "di:new"]);
+  });
+
+  test("agents that other roots may be running keep working, and are named", async () => {
+    const { bus, signer } = await newProject("nats");
+    const { url, namespace } = bus.settings.server;
+    await init({ root: newWorkspace().root, agents: ["cy"], server: { url }, project: namespace });
+    expect(await invite(bus, { agent: "bo", signer })).toMatchObject({
+      keyed_here: [],
+      without_keys: ["ada", "cy"],
+    });
+  });
+
+  test("the inviter's own login is not passed on, and nothing is written where Git would take it", async () => {
+    const url = inject("natsUrl").replace("//", "//boss:own-secret@");
+    const { bus, signer, folder, amq, keyPath } = await newProject("nats", { url });
+    const { stdout } = await amq(`invite di --key ${keyPath} --json`, { env: { NATS_TOKEN: "own-secret" } });
+    expect(readFileSync(JSON.parse(stdout).file, "utf8") + stdout).not.toContain("own-secret");
+    execFileSync("git", ["init", "-q"], { cwd: folder });
+    await expect(invite(bus, { agent: "ed", signer, out: "ed.json" })).rejects.toMatchObject({
+      code: "WOULD_BE_COMMITTED",
+    });
+    expect([existsSync(join(folder, "ed.json")), (await bus.control()).agents.includes("ed")]).toEqual([
+      false,
+      false,
+    ]);
+    writeFileSync(join(folder, ".gitignore"), "ed.json\n");
+    await invite(bus, { agent: "ed", signer, out: "ed.json" });
+  });
+
+  test("it takes a server, an approver and a root of the same project", async () => {
+    const embedded = await newProject("sqlite");
+    const { bus, invitation } = await invited();
+    const { signer } = embedded;
+    await expect(invite(embedded.bus, { agent: "di", signer })).rejects.toMatchObject({
+      code: "NOT_ON_A_SERVER",
+    });
+    await expect(invite(bus, { agent: "ed", signer })).rejects.toMatchObject({ code: "NOT_AN_APPROVER" });
+    await expect(joined(invitation, embedded)).rejects.toMatchObject({ code: "ROOT_EXISTS" });
+  });
+
+  test("one saved with a BOM and CRLF works, and a damaged one is refused without being quoted", async () => {
+    const { invitation } = await invited();
+    const secret = JSON.parse(invitation).private_key.slice(24, 34);
+    fc.assert(
+      fc.property(fc.nat(invitation.length), fc.nat(40), fc.string({ maxLength: 3 }), (at, cut, text) => {
+        try {
+          decodeInvitation(invitation.slice(0, at) + text + invitation.slice(at + cut));
+        } catch (error) {
+          expect(["BAD_INVITATION", "NEWER_FORMAT"]).toContain(error.code);
+          expect(error.message).not.toContain(secret);
+        }
+      }),
+      { seed: 5, numRuns: 300 },
+    );
+    expect(
+      await newWorkspace().ok("join", { input: `\ufeff${invitation.replaceAll("\n", "\r\n")}\r\n` }),
+    ).toMatchObject({ agent: "di" });
+  });
+});
