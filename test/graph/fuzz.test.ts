@@ -163,7 +163,7 @@ describe("what a graph can make grow", () => {
     expect(play(layers(1, 100)).answer("a", "x").failed.error.error).toMatch(/nests deeper than the limit/);
   });
 
-  it("stops at a prompt that repeats a large result, a long command and endless loops", () => {
+  it("stops at a prompt that repeats a large result, and at too long a command or too many nodes or loops", () => {
     const text = graphText(`nodes: {a: ${agent()}, b: ${agent()}}\n${edges("a>b")}`, {
       b: "{a}".repeat(20_000),
     });
@@ -173,5 +173,9 @@ describe("what a graph can make grow", () => {
       /1 to 16384 characters/,
     );
     expect(refusalOf(`limits: {loops: 100001}\nnodes: {a: ${agent()}}`)).toMatch(/100000 at most/);
+    const many = (count, each) => Array.from({ length: count }, (_, index) => each(index)).join();
+    expect(refusalOf(`nodes: {${many(2001, (index) => `n${index}: {kind: join}`)}}`)).toMatch(/2000 nodes/);
+    const loops = many(201, () => "{from: a, to: a, max_rounds: 2}");
+    expect(refusalOf(`nodes: {a: ${agent()}}\nedges: [${loops}]`)).toMatch(/200 loop edges/);
   });
 });

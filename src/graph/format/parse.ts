@@ -23,6 +23,9 @@ import { atEdge, didYouMean, Report } from "./report.js";
 import { checkWiring } from "./wiring.js";
 
 const MAX_ROUNDS = 10_000;
+/** Checking the wiring walks the graph once for each foreach and loop. */
+const MAX_NODES = 2000;
+const MAX_LOOP_EDGES = 200;
 
 const TOP: is.Fields = {
   name: {
@@ -103,6 +106,11 @@ export function parseGraph(
     nodes: readNodes(nodes, document, report),
     edges: ((edges ?? []) as Json[]).map((edge, index) => readEdge(edge, index, nodes, report)),
   } as Graph;
+  if (graph.nodes.length > MAX_NODES)
+    throw report.invalid({}, `it has more than the limit of ${MAX_NODES} nodes; use a foreach`);
+  if (graph.edges.filter(({ max_rounds }) => max_rounds).length > MAX_LOOP_EDGES) {
+    throw report.invalid({}, `it has more than the limit of ${MAX_LOOP_EDGES} loop edges`);
+  }
   checkForRepeatedEdge(graph.edges, report);
   checkWiring(topologyOf(graph), report);
   new References(topologyOf(graph), report).check();
