@@ -129,6 +129,13 @@ describe.each(STORES)("workers on %s", (store) => {
     expect(signal.aborted).toBe(true);
   });
 
+  it("do not stop while a step that has just finished leaves others ready", async () => {
+    const site = await newSite(store);
+    const ids = Array.from({ length: 30 }, (_, index) => `n${index}`);
+    await site.run(graphText(`nodes: {${ids.map((id) => `${id}: ${agent()}`)}}\n${edges(ids.join(">"))}`));
+    expect((await site.work("r", { answer: async () => ({ text: "ok" }), wait: false })).done).toBe(true);
+  });
+
   it("never answer for the person", async () => {
     const site = await newSite(store);
     await site.run(

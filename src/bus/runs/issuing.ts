@@ -30,6 +30,8 @@ export interface Issuing {
 export interface Issued {
   /** Whether anything was appended. */
   moved: boolean;
+  /** How many entries the run had when it was looked at. Any later one may have made more steps ready. */
+  seen: number;
   /** Why a ready step had to stay where it is. */
   obstacle?: GatepostError | undefined;
   /** A ready step whose command was left to the caller. */
@@ -42,9 +44,9 @@ export function holderHasLapsed(state: RunState): boolean {
 
 /** Issues one batch of ready steps and starts the functions among them, or records the limit that is reached. */
 export async function issueReady(run: OpenRun, crew: Crew, options: Issuing): Promise<Issued> {
-  let outcome: Omit<Issued, "moved"> = {};
+  let outcome: Omit<Issued, "moved"> = { seen: 0 };
   const moved = await run.commit(async (state) => {
-    outcome = {};
+    outcome = { seen: state.entries };
     const planned = plan(state);
     let steps: Step[] = [];
     for (const step of planned.steps) {

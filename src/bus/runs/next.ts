@@ -36,6 +36,7 @@ export async function nextInRun(bus: Bus, id: string, options: NextOptions = {})
       if (last.moved || (await settleGates(run))) continue;
       if (crew.error) throw crew.error;
       const { state } = run;
+      if (state.entries !== last.seen) continue;
       // Another process is executing a function. With nothing else to show, wait for it.
       const awaitsOthers =
         state.functionsOut > 0 && !handBack && !last.obstacle && stepsFor(run, state).length === 0;

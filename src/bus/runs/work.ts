@@ -98,10 +98,11 @@ class Shift {
       // Answers on their way have been paid for, so they are seen in before the error is reported.
       if (crew.busy("answer") + crew.busy("function") === 0) return false;
     } else {
-      const { moved, obstacle } = await issueReady(run, crew, { drives: true });
+      const { moved, obstacle, seen } = await issueReady(run, crew, { drives: true });
       if (moved || (await settleGates(run))) return true;
       await this.claim();
       this.reachedAt = Date.now();
+      if (this.isIdle() && run.state.entries !== seen) return true;
       // Where the run was started, a worker may be about to execute what this one may not.
       const isOursToTrust =
         run.startedHere || (options.wait === false && Date.now() > this.movedAt + crew.worker.leaseMs);
