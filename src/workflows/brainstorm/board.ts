@@ -1,0 +1,129 @@
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { usageError } from "../../core/errors.js";
+import { readLimited, tooLarge } from "../../core/files.js";
+import { nestsDeeperThan } from "../../core/json.js";
+import { MIB } from "../../core/limits.js";
+import { foldText } from "../../core/text.js";
+import { isObject, type Json, type JsonObject, own, parseJson } from "../../graph/json.js";
+import { isFile } from "../files.js";
+import { oneLine } from "../markdown.js";
+
+export const BOARD_FILE = "discoveries.ndjson";
+const MAX_ENTRY_BYTES = 16 * 1024;
+const MAX_BOARD_BYTES = 64 * MIB;
+const BRIEF_CHARACTERS = 32_000;
+
+/** For each type, its fields (`[]` marks a list) and those that make an entry the same as another. */
+const TYPES: Readonly<Record<string, { fields: string[]; key: string[] }>> = {
+  code_pattern: { fields: ["name", "file", "description"], key: ["name"] },
+  integration_point: { fields: ["file", "description", "exports[]"], key: ["file"] },
+  convention: { fields: ["naming", "imports", "formatting"], key: [] },
+  blocker: { fields: ["issue", "severity", "impact"], key: ["issue"] },
+  tech_stack: { fields: ["framework", "language", "tools[]"], key: [] },
+  terminology: { fields: ["term", "definition", "aliases[]", "category"], key: ["term"] },
+  non_goal: { fields: ["title", "rationale"], key: ["title"] },
+  feature_candidate: { fields: ["id", "slug", "description", "roles[]", "priority"], key: ["id"] },
+  role_insight: { fields: ["role", "topic", "insight", "confidence"], key: ["role", "topic"] },
+  cross_role_conflict: { fields: ["area", "roles[]", "positions[]", "resolution"], key: ["area"] },
+};
+
+export interface Discovery {
+  ts: string;
+  /** The id of the task that found it. */
+  worker: string;
+  type: string;
+  data: JsonObject;
+}
+
+function problemOf(type: string, data: Json | undefined): string | undefined {
+  const shape = own(TYPES, type);
+  if (shape === undefined)
+    return `"${type}" is not a type of discovery; the types are ${Object.keys(TYPES).join(", ")}`;
+  const isSound = (field: string): boolean => {
+    const value = isObject(data) ? own(data, field.replace("[]", "")) : undefined;
+    if (field.endsWith("[]")) return Array.isArray(value);
+    const isScalar = typeof value === "string" || typeof value === "number";
+    return isScalar && !(shape.key.includes(field) && String(value).trim() === "");
+  };
+  const wrong = shape.fields.filter((field) => !isSound(field));
+  if (wrong.length > 0)
+    return `the data of ${type} has ${shape.fields.join(", ")}; check ${wrong.join(", ")}`;
+  return nestsDeeperThan(data, 8) ? "the data nests too deeply" : undefined;
+}
+
+function keyOf({ type, data }: Discovery): string {
+  const parts = (TYPES[type]?.key ?? []).map((field) => {
+    const text = oneLine(String(data[field]));
+    return field === "file" ? text : foldText(text);
+  });
+  return JSON.stringify([type, ...parts]);
+}
+
+/** The first valid entry for each type and key. Anyone may append to the file, so other lines are passed over. */
+export function parseBoard(text: string): Map<string, Discovery> {
+  const board = new Map<string, Discovery>();
+  for (const line of text.split("\n")) {
+    const entry = line.length <= MAX_ENTRY_BYTES && line.includes("{") ? parseJson(line.trim()) : undefined;
+    if (!isObject(entry)) continue;
+    const { ts, worker, type, data } = entry;
+    const isSigned = typeof ts === "string" && (typeof worker === "string" || typeof worker === "number");
+    if (!isSigned || typeof type !== "string" || problemOf(type, data)) continue;
+    const discovery = { ts, worker: String(worker), type, data: data as JsonObject };
+    const key = keyOf(discovery);
+    if (!board.has(key)) board.set(key, discovery);
+  }
+  return board;
+}
+
+function boardText(folder: string): string {
+  const path = join(folder, BOARD_FILE);
+  return isFile(path) ? readLimited(path, MAX_BOARD_BYTES, path).toString() : "";
+}
+
+export function readBoard(folder: string): Discovery[] {
+  return [...parseBoard(boardText(folder)).values()];
+}
+
+/** Appends an entry unless its key is taken, and returns the entry that stands. */
+export function addDiscovery(
+  folder: string,
+  given: { worker: string; type: string; data: Json },
+): { duplicate: boolean; entry: Discovery } {
+  const problem = problemOf(given.type, given.data);
+  if (problem)
+    throw usageError("BAD_DISCOVERY", `Nothing was added: ${problem}.`, "Correct it and add it again.");
+  const entry = { ts: new Date().toISOString(), ...given } as Discovery;
+  const line = JSON.stringify(entry);
+  if (Buffer.byteLength(line) > MAX_ENTRY_BYTES) throw tooLarge("the discovery", MAX_ENTRY_BYTES);
+
+  const before = boardText(folder);
+  const earlier = parseBoard(before).get(keyOf(entry));
+  if (earlier) return { duplicate: true, entry: earlier };
+  const lineBreak = before === "" || before.endsWith("\n") ? "" : "\n";
+  appendFileSync(join(folder, BOARD_FILE), `${lineBreak}${line}\n`, { flush: true });
+  // Another worker may have appended the same key meanwhile. The file's order decides.
+  const first = parseBoard(boardText(folder).slice(before.length)).get(keyOf(entry)) ?? entry;
+  return { duplicate: JSON.stringify(first) !== line, entry: first };
+}
+
+/** What a brief says about the board: its entries, and how to add one. */
+export function boardBrief(entries: readonly Discovery[], session: string, folder: string): string {
+  let room = BRIEF_CHARACTERS;
+  const shown: string[] = [];
+  for (const { worker, type, data } of entries) {
+    const line = `- ${type} (task ${worker}): ${JSON.stringify(data)}`;
+    room -= line.length;
+    if (room < 0) break;
+    shown.push(line);
+  }
+  const types = Object.entries(TYPES).map(([type, { fields }]) => `${type} (${fields.join(", ")})`);
+  return [
+    `The discovery board is ${folder}/${BOARD_FILE}. Read it before you start, so that you do not find out again what another task knows. It held ${entries.length} entries when this wave began.`,
+    ...shown,
+    "",
+    "Add what the other tasks can use as soon as you know it, and never edit the file:",
+    `amq brainstorm discover ${session} --worker TASK_ID --type TYPE --data 'JSON'`,
+    `The types and their fields: ${types.join("; ")}.`,
+  ].join("\n");
+}

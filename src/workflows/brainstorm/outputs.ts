@@ -1,0 +1,271 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
+import type { CheckOutcome } from "../../bus/runs/extensions.js";
+import { digestOf } from "../../core/crypto.js";
+import { readTextFile } from "../../core/files.js";
+import type { Json } from "../../graph/json.js";
+import { type Schema, schemaMismatch } from "../../graph/schema.js";
+import { problems } from "../extend.js";
+import { filesUnder, isFile, readJsonFile } from "../files.js";
+import { countWords, missingHeadings } from "../markdown.js";
+import { padded, repeatsIn, slugOf } from "../names.js";
+import { ROLES } from "./roles.js";
+import {
+  type Feature,
+  GUIDANCE_FILE,
+  GUIDANCE_ROLE,
+  SYNTHESIS_ROLE,
+  type TaskResult,
+  type Wave,
+} from "./tasks.js";
+
+export const FEATURE_INDEX = "feature-index.json";
+export const MAX_DOCUMENT_BYTES: number = 256 * 1024;
+const FINDINGS_CHARACTERS = 500;
+const MAX_FEATURES = 8;
+const SYNTHESIS_AREA = /^(feature-specs\/|synthesis-(specification|changelog)\.md$|feature-index\.json$)/;
+const GUIDANCE_SECTIONS = ["Positioning", "Terminology", "Non-Goals", "Features"];
+const ARCHITECT_SECTIONS = [
+  "Data Model",
+  "State Machine",
+  "Error Handling",
+  "Observability",
+  "Configuration Model",
+];
+const SPEC_SECTIONS = [
+  "Requirements",
+  "Design Decisions",
+  "Interface Contract",
+  "Constraints and Risks",
+  "Acceptance Criteria",
+  "Analysis References",
+  "Cross-Feature Dependencies",
+];
+
+const INDEX_SCHEMA: Schema = {
+  type: "object",
+  required: ["features"],
+  properties: {
+    features: {
+      type: "array",
+      items: {
+        type: "object",
+        required: ["id", "slug", "priority", "roles", "spec_path", "depends_on"],
+        properties: {
+          roles: { type: "array" },
+          spec_path: { type: "string" },
+          depends_on: { type: "array" },
+        },
+      },
+    },
+  },
+};
+
+export type IndexedFeature = Omit<Feature, "description"> & { spec_path: string; depends_on: string[] };
+
+export interface GuidanceResult extends TaskResult {
+  terms?: unknown[];
+  non_goals?: string[];
+  features?: Feature[];
+}
+
+export interface SynthesisResult extends TaskResult {
+  consensus?: string[];
+  conflicts?: { area: string; tag: string; resolution: string }[];
+  unique?: { role: string; contribution: string }[];
+}
+
+/** A file that a task owes, relative to the output folder. */
+interface Document {
+  path: string;
+  purpose: string;
+  words?: [least: number, most: number];
+  headings?: string[];
+}
+
+/** What a task has to write. The brief lists these and the check holds the task to them. */
+export function documentsOf(role: string, features: readonly Feature[]): Document[] {
+  if (role === GUIDANCE_ROLE)
+    return [{ path: GUIDANCE_FILE, purpose: "the guidance", headings: GUIDANCE_SECTIONS }];
+  if (role === SYNTHESIS_ROLE) {
+    const specs = features.map(
+      ({ id, slug }): Document => ({
+        path: `feature-specs/${id}-${slug}.md`,
+        purpose: `the specification of ${id}`,
+        words: [1500, 2500],
+        headings: SPEC_SECTIONS,
+      }),
+    );
+    return [
+      ...(specs.length > 0 ? specs : [{ path: "synthesis-specification.md", purpose: "the specification" }]),
+      { path: "synthesis-changelog.md", purpose: "each decision that you took, and why" },
+      { path: FEATURE_INDEX, purpose: "one entry for each feature" },
+    ];
+  }
+  const under = (limit: number, name: string, purpose: string): Document => ({
+    path: `${role}/${name}.md`,
+    purpose,
+    words: [1, limit - 1],
+  });
+  if (features.length === 0) return [under(3000, "analysis", "your whole analysis")];
+  return [
+    under(1500, "analysis", "an index: your position in brief, and a link to each other file"),
+    under(2000, "analysis-cross-cutting", "the decisions that span features"),
+    ...features.map(({ id, slug }) => under(2000, `analysis-${id}-${slug}`, `your analysis of ${id}`)),
+  ];
+}
+
+export function describeDocuments(role: string, features: readonly Feature[], output: string): string {
+  const lines = documentsOf(role, features).map(({ path, purpose, words, headings }) => {
+    const length =
+      words && (words[0] > 1 ? `${words[0]} to ${words[1]} words` : `under ${words[1] + 1} words`);
+    const rules = [purpose, length, headings && `with the headings ${headings.join(", ")}`].filter(Boolean);
+    return `- ${output}/${path}: ${rules.join("; ")}.`;
+  });
+  if (role === "system-architect")
+    lines.push(`Between them they have the headings ${ARCHITECT_SECTIONS.join(", ")}.`);
+  return lines.join("\n");
+}
+
+function isInArea(role: string, path: string): boolean {
+  if (role === GUIDANCE_ROLE) return path === GUIDANCE_FILE;
+  return role === SYNTHESIS_ROLE ? SYNTHESIS_AREA.test(path) : path.startsWith(`${role}/`);
+}
+
+/** The digest of each output file that is outside the areas of `roles`. */
+export function digestsOutside(output: string, roles: readonly string[]): Record<string, string> {
+  const others = filesUnder(output).filter((path) => !roles.some((role) => isInArea(role, path)));
+  return Object.fromEntries(
+    others.map((path) => [path, digestOf(readFileSync(join(output, path))).slice(0, 16)]),
+  );
+}
+
+/** The engine's `paths` rule does not see files that git ignores, and many projects ignore `.workflow/`. */
+function trespasses(output: string, { tasks, frozen }: Wave): string[] {
+  const now = digestsOutside(
+    output,
+    tasks.map(({ role }) => role),
+  );
+  const changed = Object.keys({ ...frozen, ...now }).filter((path) => frozen[path] !== now[path]);
+  return problems(
+    changed.length > 0 && `no task of this wave may change ${changed.join(", ")}; put that back`,
+  );
+}
+
+export interface Delivery {
+  repo: string;
+  /** The absolute path of the session's output folder. */
+  output: string;
+  wave: Wave;
+  task: Wave["tasks"][number];
+}
+
+/** Judges a task's result and the files that it wrote. */
+export function judgeDelivery(result: TaskResult, delivery: Delivery): CheckOutcome {
+  const { output, wave, task } = delivery;
+  if (result.status === "failed")
+    return { fail: result.error || result.findings || "the task reported a failure" };
+  const length = [...result.findings].length;
+  const documents = documentsOf(task.role, wave.features);
+  const written = new Set(filesUnder(output));
+  const texts = documents.map(({ path }) =>
+    written.has(path) ? readTextFile(join(output, path), MAX_DOCUMENT_BYTES) : "",
+  );
+  const lacking =
+    task.role === "system-architect" ? missingHeadings(texts.join("\n"), ARCHITECT_SECTIONS) : [];
+  return [
+    ...problems(
+      String(result.id) !== task.id && `id must be "${task.id}"`,
+      length > FINDINGS_CHARACTERS && `findings has ${length} characters; the most is ${FINDINGS_CHARACTERS}`,
+      !namesOwnFile(result.analysis_file ?? "", delivery) &&
+        "analysis_file must name a file that you wrote in your own area",
+      lacking.length > 0 && `the analysis lacks the headings ${lacking.join(", ")}`,
+    ),
+    ...documents.flatMap((document, index) => documentProblems(document, texts[index] as string)),
+    ...trespasses(output, wave),
+    ...(task.role === GUIDANCE_ROLE ? guidanceProblems(result, texts[0] as string) : []),
+    ...(task.role === SYNTHESIS_ROLE ? synthesisProblems(result, delivery) : []),
+  ];
+}
+
+function namesOwnFile(name: string, { repo, output, task }: Delivery): boolean {
+  return [repo, output, join(output, "..")]
+    .map((base) => resolve(base, name))
+    .filter((path) => isFile(path) && existsSync(output))
+    .some((path) =>
+      isInArea(task.role, relative(realpathSync(output), realpathSync(path)).replaceAll(sep, "/")),
+    );
+}
+
+function documentProblems(
+  { path, words: [least, most] = [1, Infinity], headings = [] }: Document,
+  text: string,
+): string[] {
+  const count = countWords(text);
+  if (count === 0) return [`${path} is missing or empty`];
+  const lacking = missingHeadings(text, headings);
+  return problems(
+    count < least && `${path} has ${count} words; it needs at least ${least}`,
+    count > most && `${path} has ${count} words; the most is ${most}`,
+    lacking.length > 0 && `${path} lacks the headings ${lacking.join(", ")}`,
+  );
+}
+
+export function featureProblems(features: readonly Feature[]): string[] {
+  if (features.length > MAX_FEATURES)
+    return [`there are ${features.length} features; the most is ${MAX_FEATURES}`];
+  return [
+    ...features.flatMap(({ id, slug, roles }, index) =>
+      problems(
+        id !== `F-${padded(index + 1, 3)}` &&
+          `feature ${index + 1} must have the id F-${padded(index + 1, 3)}`,
+        slug !== slugOf(String(slug)) &&
+          `the slug of ${id} must be at most 40 lower-case letters, digits and single dashes`,
+        ...roles.map((role) => !ROLES.has(role) && `${id} names "${role}", which is not a role`),
+      ),
+    ),
+    ...repeatsIn(features.map(({ slug }) => slug)).map((slug) => `two features have the slug ${slug}`),
+  ];
+}
+
+function guidanceProblems({ terms = [], non_goals, features }: GuidanceResult, text: string): string[] {
+  return [
+    ...problems(
+      (terms.length < 5 || terms.length > 10) && `terms has ${terms.length} entries; it needs 5 to 10`,
+      non_goals === undefined && "non_goals is missing",
+      features === undefined && "features is missing; give an empty list if there are none",
+      !/\b(MUST|SHOULD|MAY)\b/.test(text) &&
+        `${GUIDANCE_FILE} states no requirement with MUST, SHOULD or MAY`,
+    ),
+    ...featureProblems(features ?? []),
+  ];
+}
+
+/** The features of a synthesis's index, or why the file is none. */
+export function readFeatureIndex(output: string): IndexedFeature[] | string {
+  const index = readJsonFile(join(output, FEATURE_INDEX)) as Json | undefined;
+  const mismatch = schemaMismatch(INDEX_SCHEMA, index ?? null);
+  return mismatch
+    ? `${FEATURE_INDEX}: ${mismatch}`
+    : (index as unknown as { features: IndexedFeature[] }).features;
+}
+
+function synthesisProblems(result: SynthesisResult, { output, wave }: Delivery): string[] {
+  const absent = (["consensus", "conflicts", "unique"] as const).filter((key) => result[key] === undefined);
+  const found = absent.map((key) => `${key} is missing; give an empty list if there is nothing`);
+  const indexed = readFeatureIndex(output);
+  if (typeof indexed === "string") return [...found, indexed];
+  const ids = wave.features.map(({ id }) => id);
+  if (String(indexed.map(({ id }) => id).sort()) !== String(ids)) {
+    return [...found, `${FEATURE_INDEX} must list exactly these features: ${ids.join(", ") || "none"}`];
+  }
+  for (const { id, slug, spec_path, depends_on } of indexed) {
+    const feature = wave.features[ids.indexOf(id)] as Feature;
+    const path = `feature-specs/${id}-${feature.slug}.md`;
+    if (slug !== feature.slug || spec_path !== path)
+      found.push(`${id} must have the slug ${feature.slug} and the spec_path ${path}`);
+    if (depends_on.some((other) => other === id || !ids.includes(other)))
+      found.push(`${id} may depend only on other features' ids`);
+  }
+  return found;
+}

@@ -1,0 +1,203 @@
+import { join } from "node:path";
+import type { Builtin, Check, Pack } from "../../bus/runs/extensions.js";
+import { readTextFile } from "../../core/files.js";
+import { literalGlob } from "../../graph/template.js";
+import { builtin, check, describeWarnings, problems } from "../extend.js";
+import { isFile, readJsonFile } from "../files.js";
+import { bullets, fenced, paragraphs, table } from "../markdown.js";
+import { sessionIds } from "../sessions.js";
+import { boardBrief, readBoard } from "./board.js";
+import {
+  describeDocuments,
+  digestsOutside,
+  featureProblems,
+  judgeDelivery,
+  MAX_DOCUMENT_BYTES,
+} from "./outputs.js";
+import { exportSession, FEATURES_FILE, writeStatusFiles } from "./report.js";
+import { keepRoles, type RankedRole, ROLES, shortlistOf } from "./roles.js";
+import { foldersOfSession, type Opened, OUTPUT, openSession, SCRATCH, SESSIONS } from "./session.js";
+import {
+  currentTasks,
+  type Feature,
+  findingsBefore,
+  GUIDANCE_FILE,
+  planTasks,
+  runnableTasks,
+  type TaskResult,
+  type Wave,
+  waveAt,
+} from "./tasks.js";
+
+const MAX_QUESTIONS = 4;
+
+export interface Question {
+  question: string;
+  options?: string[];
+}
+
+export interface Shortlist {
+  offered: RankedRole[];
+  preselected: string[];
+  questions: Question[];
+}
+
+interface Ranking {
+  roles: RankedRole[];
+  questions?: Question[];
+}
+
+const shortlist: Builtin = builtin<{ rank: Ranking | null; count: number; skip: boolean }>(
+  ({ rank, count, skip }) => {
+    const { offered, warnings } = shortlistOf(rank?.roles ?? [], count);
+    if (rank === null)
+      warnings.push({
+        code: "NOT_RANKED",
+        message: "The ranking failed, so the roles are in their standard order.",
+      });
+    const questions = skip ? [] : (rank?.questions ?? []).slice(0, MAX_QUESTIONS);
+    return {
+      offered,
+      preselected: offered.slice(0, count).map(({ role }) => role),
+      questions,
+      roles_text: bullets(offered.map(({ role, reason }) => `${role}: ${reason}`)),
+      questions_text: bullets(
+        questions.map(({ question, options = [] }) =>
+          options.length > 0 ? `${question} (${options.join(" / ")})` : question,
+        ),
+      ),
+      warnings,
+    };
+  },
+);
+
+function pickRoles(picked: readonly string[], { offered }: Shortlist): ReturnType<typeof keepRoles> {
+  return keepRoles(
+    picked,
+    offered.map(({ role }) => role),
+  );
+}
+
+interface Choices {
+  open: Opened;
+  shortlist: Shortlist;
+  picked: string[] | null;
+  answers: string[] | null;
+}
+
+const tasks: Builtin = builtin<Choices>(({ open, shortlist, picked, answers }) => {
+  if (open.imported) return { rows: open.imported };
+  const { roles, warnings } = pickRoles(picked ?? shortlist.preselected, shortlist);
+  const rows = planTasks(open.topic, roles);
+  const told = answers?.map((answer, index) => `${shortlist.questions[index]?.question} ${answer}`);
+  const breakdown = rows.map(({ wave, id, title }) => [wave, id, title]);
+  return {
+    rows,
+    text: paragraphs(table(["wave", "task", "title"], breakdown), describeWarnings(warnings)),
+    answers: told ? `What the user told us:\n${bullets(told)}` : "",
+    warnings,
+  };
+});
+
+/** An imported session has its features in a file, or failing that on the board. */
+function importedFeatures(folder: string): Feature[] {
+  const saved = readJsonFile(join(folder, FEATURES_FILE));
+  const found = Array.isArray(saved)
+    ? saved
+    : readBoard(folder).flatMap(({ type, data }) => (type === "feature_candidate" ? [data] : []));
+  const features = found.filter((entry) => Array.isArray(entry?.roles)) as Feature[];
+  features.sort((a, b) => String(a.id).localeCompare(String(b.id)));
+  return featureProblems(features).length === 0 ? features : [];
+}
+
+const wave: Builtin = builtin<{ number: string; open: Opened }>(({ number, open }, context): Wave => {
+  const { folder, output } = foldersOfSession(context.repo, open);
+  const all = currentTasks(context, false);
+  const due = runnableTasks(all, number);
+  const isImported = open.imported?.[0]?.status === "completed";
+  const features = isImported
+    ? importedFeatures(folder)
+    : ((context.read("guidance.features") ?? []) as unknown as Feature[]);
+  const guidance = join(output, GUIDANCE_FILE);
+  const hasGuidance = number === "2" && due.length > 0 && isFile(guidance);
+  return {
+    tasks: due.map(({ id, role, description }) => ({
+      id,
+      role,
+      description,
+      files: describeDocuments(role, features, open.output),
+    })),
+    context: paragraphs(
+      findingsBefore(all, number),
+      hasGuidance && fenced(readTextFile(guidance, MAX_DOCUMENT_BYTES), "markdown"),
+    ),
+    features,
+    board: boardBrief(readBoard(folder), open.session_id, open.folder),
+    frozen: digestsOutside(
+      output,
+      due.map(({ role }) => role),
+    ),
+  };
+});
+
+function deliveryCheck(number: string): Check {
+  return check<TaskResult>((result, context) => {
+    const { repo, read, instance } = context;
+    const given = waveAt(context, number) as Wave;
+    const task = given.tasks.find(
+      ({ role }) => instance === undefined || role === instance,
+    ) as Wave["tasks"][number];
+    const { output } = foldersOfSession(repo, read("open") as unknown as Opened);
+    return judgeDelivery(result, { repo, output, wave: given, task });
+  });
+}
+
+export const pack: Pack = {
+  builtins: {
+    open: builtin<{ topic: string; session: string }>(({ topic, session }, { repo, run }) =>
+      openSession(repo, run, topic, session),
+    ),
+    shortlist,
+    tasks,
+    wave,
+    export: builtin((_, context) => exportSession(context)),
+  },
+  checks: {
+    rank: check<Ranking>(({ roles }) => {
+      const all = [...ROLES.keys()];
+      const names = roles.map(({ role }) => role);
+      return problems(keepRoles(names, all).roles.length === 0 && `rank these roles: ${all.join(", ")}`);
+    }),
+    answers: check<string[]>((answers, { read }) => {
+      const asked = read("shortlist.questions.length");
+      return problems(
+        answers.length !== asked && `give one answer for each of the ${asked} questions, in order`,
+      );
+    }),
+    roles: check<string[]>((picked, { read }) => {
+      const list = read("shortlist") as unknown as Shortlist;
+      const { roles, warnings } = pickRoles(picked, list);
+      const offered = list.offered.map(({ role }) => role).join(", ");
+      return roles.length > 0
+        ? []
+        : [...warnings.map(({ message }) => message), `choose at least one of ${offered}`];
+    }),
+    guidance: deliveryCheck("1"),
+    analysis: deliveryCheck("2"),
+    synthesis: deliveryCheck("3"),
+  },
+  mirrors: {
+    files: {
+      owns({ repo, read }) {
+        // Other sessions may be running in the same tree. Of this one, only the output is the agents'.
+        const own = read("open.session_id");
+        const folders = sessionIds(join(repo, SESSIONS), /./).map(
+          (id) => literalGlob(id) + (id === own ? `/!(${OUTPUT})` : ""),
+        );
+        return [...folders.map((folder) => `${SESSIONS}/${folder}`), `${SCRATCH}/*/${OUTPUT}`];
+      },
+      refresh: (context) =>
+        writeStatusFiles(context, ["done", "failed", "cancelled"].includes(context.progress.status)),
+    },
+  },
+};

@@ -1,0 +1,160 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { RunContext } from "../../bus/runs/extensions.js";
+import { usageError } from "../../core/errors.js";
+import { isRecord } from "../../core/json.js";
+import { filesUnder, jsonText, readJsonFile, refreshFile, replaceFile } from "../files.js";
+import { bullets, oneLine, paragraphs, table } from "../markdown.js";
+import { holdsSession } from "../sessions.js";
+import { toCsv } from "./csv.js";
+import { type IndexedFeature, readFeatureIndex, type SynthesisResult } from "./outputs.js";
+import { foldersOfSession, type Opened, OUTPUT } from "./session.js";
+import { COLUMNS, currentTasks, statusOf, type Task, WAVES, waveAt } from "./tasks.js";
+
+/** The guidance's features, kept so that a session can be imported where its log is not. */
+export const FEATURES_FILE = "features.json";
+
+const NEXT_STEPS = [
+  "Assess feasibility and lock the open decisions: amq discuss",
+  "Plan now, if the scope is clear: amq specialists plan",
+  "Produce a full roadmap and specification from the feature specifications.",
+];
+
+export interface BrainstormVerdict {
+  status: ReturnType<typeof statusOf>;
+  session_id: string;
+  target: string;
+  tasks: Pick<Task, "id" | "role" | "status" | "findings" | "analysis_file" | "error">[];
+  next_steps: string[];
+}
+
+/** Writes the session's status files from the log: the tables always, the report once the run is over. */
+export async function writeStatusFiles(context: RunContext, isOver: boolean): Promise<void> {
+  const opened = context.read("open") as Opened | undefined;
+  if (opened === undefined) return;
+  const { folder } = foldersOfSession(context.repo, opened);
+  const tasks = currentTasks(context, isOver);
+  if (!holdsSession(folder, context.run) || tasks.length === 0) return;
+
+  const csv = await toCsv(tasks, COLUMNS);
+  refreshFile(join(folder, "tasks.csv"), csv);
+  for (const wave of WAVES) {
+    const [path, prev_context] = [join(folder, `wave-${wave}.csv`), waveAt(context, wave)?.context];
+    const pending = tasks.filter((task) => task.wave === wave && task.status === "pending");
+    if (prev_context === undefined || pending.length === 0) rmSync(path, { force: true });
+    else {
+      const rows = pending.map((task) => ({ ...task, prev_context }));
+      refreshFile(path, await toCsv(rows, [...COLUMNS, "prev_context"]));
+    }
+  }
+  const features = context.read("guidance.features");
+  if (features) refreshFile(join(folder, FEATURES_FILE), jsonText(features));
+  if (!isOver) return;
+  refreshFile(join(folder, "results.csv"), csv);
+  refreshFile(join(folder, "context.md"), contextReport(context, opened, tasks));
+}
+
+function indexedFeatures(output: string): IndexedFeature[] | undefined {
+  try {
+    const indexed = readFeatureIndex(output);
+    return typeof indexed === "string" ? undefined : indexed;
+  } catch {
+    // The index was sound when it was accepted. A report is owed whatever has happened to it since.
+    return undefined;
+  }
+}
+
+function contextReport(context: RunContext, opened: Opened, tasks: readonly Task[]): string {
+  const { topic } = opened;
+  const [guidance, synthesis, roles] = [tasks[0] as Task, tasks.at(-1) as Task, tasks.slice(1, -1)];
+  const {
+    consensus = [],
+    conflicts = [],
+    unique = [],
+  } = (context.read("synthesis") ?? {}) as Partial<SynthesisResult>;
+  const tagged = (isResolved: boolean): string[] =>
+    conflicts
+      .filter(({ tag }) => (tag === "[RESOLVED]") === isResolved)
+      .map(({ tag, area, resolution }) => `${tag} ${area}: ${resolution}`);
+  const digest = ({ status, findings, analysis_file, error }: Task): string =>
+    status === "completed"
+      ? bullets([`Findings: ${findings}`, `File: ${analysis_file}`])
+      : `This task ${status === "failed" ? `failed: ${oneLine(error)}` : "was skipped."}`;
+  const isSynthesised = synthesis.status === "completed";
+  const indexed = isSynthesised ? indexedFeatures(foldersOfSession(context.repo, opened).output) : undefined;
+  const rows = indexed?.map(({ id, slug, priority, roles, depends_on, spec_path }) =>
+    [id, slug, priority, roles.join(", "), depends_on.join(", "), spec_path].map(String),
+  );
+  const report = paragraphs(
+    `# Brainstorm: ${oneLine(topic)}`,
+    "## Summary",
+    bullets([
+      `Topic: ${topic}`,
+      `Status: ${statusOf(tasks)}`,
+      `Roles: ${roles.filter(({ status }) => status === "completed").length} of ${roles.length} completed`,
+      `Features: ${waveAt(context, "2")?.features.length ?? 0}`,
+      `Conflicts resolved: ${tagged(true).length}`,
+    ]),
+    "## Guidance Specification",
+    digest(guidance),
+    "## Role Analysis Results",
+    ...roles.flatMap((task) => [`### ${task.role}`, digest(task)]),
+    "## Synthesis",
+    digest(synthesis),
+    context.read("synthesis") !== undefined &&
+      paragraphs(
+        "### Consensus",
+        bullets(consensus),
+        "### Resolved conflicts",
+        bullets(tagged(true)),
+        "### Unresolved conflicts",
+        bullets(tagged(false)),
+        "### Seen by one role",
+        bullets(unique.map(({ role, contribution }) => `${role}: ${contribution}`)),
+      ),
+    "## Feature Index",
+    rows?.length
+      ? table(["id", "slug", "priority", "roles", "depends on", "specification"], rows)
+      : rows
+        ? "The guidance named no features."
+        : "There is no feature index; the role results above are all there is.",
+    "## Next Steps",
+    bullets(NEXT_STEPS),
+  );
+  return `${report}\n`;
+}
+
+/** Copies the output into the target and gives the verdict. */
+export async function exportSession(context: RunContext): Promise<BrainstormVerdict> {
+  const opened = context.read("open") as unknown as Opened;
+  const { session_id, mode, target } = opened;
+  const { output: from, target: to } = foldersOfSession(context.repo, opened);
+  const tasks = currentTasks(context, true);
+  const status = statusOf(tasks);
+  await writeStatusFiles(context, true);
+  for (const path of filesUnder(from)) replaceFile(join(to, OUTPUT, path), readFileSync(join(from, path)));
+  if (mode === "phase") {
+    const path = join(to, "index.json");
+    const index = readJsonFile(path) ?? {};
+    if (!isRecord(index))
+      throw usageError("BAD_JSON", `${path} is not a JSON object.`, "Correct it, then retry.");
+    replaceFile(
+      path,
+      jsonText({ ...index, brainstorm: { status, session_id, completed_at: new Date().toISOString() } }),
+    );
+  }
+  return {
+    status,
+    session_id,
+    target,
+    tasks: tasks.map(({ id, role, status, findings, analysis_file, error }) => ({
+      id,
+      role,
+      status,
+      findings,
+      analysis_file,
+      error,
+    })),
+    next_steps: NEXT_STEPS,
+  };
+}

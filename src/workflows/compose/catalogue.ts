@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import type { Warning } from "../extend.js";
+import { readIfPresent } from "../files.js";
+import { CHECKPOINT_HINT, EXECUTORS, type Executor, findExecutor } from "../templates/executors.js";
+import { templateFolder } from "../templates/store.js";
+import { WORK_TYPES } from "../templates/template.js";
+
+export interface Catalogue {
+  executors: readonly Executor[];
+  warnings: Warning[];
+}
+
+function cellsOf(line: string): string[] {
+  const cells = line
+    .trim()
+    .replace(/^\||\|$/g, "")
+    .split(/(?<!\\)\|/);
+  return cells.map((cell) => cell.replace(/[`*]/g, "").replaceAll("\\|", "|").trim());
+}
+
+/** The built-in executors, with each hint that the file's `type_hint` table names replaced by its rows. */
+export function parseCatalogue(text: string, path: string): Catalogue {
+  const lines = text.split(/\r\n?|\n/);
+  const start = lines.findIndex(
+    (line) => line.includes("|") && /type_hint/i.test(line) && /executor/i.test(line),
+  );
+  if (start < 0) {
+    const message = `${path} has no table with the columns type_hint and executor, so the built-in catalogue applies.`;
+    return { executors: EXECUTORS, warnings: [{ code: "W003", message }] };
+  }
+  const header = cellsOf((lines[start] as string).toLowerCase());
+  const hintAt = header.findIndex((name) => name.includes("type_hint"));
+  const typeAt = header.findIndex((name, index) => index !== hintAt && name.includes("type"));
+  const executorAt = header.findIndex((name) => name.includes("executor") && !name.includes("type"));
+  const rows: Executor[] = [];
+  const warnings: Warning[] = [];
+  for (
+    let index = start + 1;
+    index < lines.length && !/^\s*[^|\s][^|]*$/.test(lines[index] as string);
+    index++
+  ) {
+    const cells = cellsOf(lines[index] as string);
+    const [hint = "", type = "", executor = ""] = [
+      cells[hintAt]?.toLowerCase(),
+      cells[typeAt]?.toLowerCase(),
+      cells[executorAt],
+    ];
+    if (/^[-:]*$/.test(hint) || hint === CHECKPOINT_HINT) continue;
+    const standard = EXECUTORS.find((row) => row.hint === hint);
+    const nodeType = WORK_TYPES.find(
+      (known) => known === (type || (findExecutor(executor)?.type ?? "skill")),
+    );
+    if (standard && nodeType && executor !== "") rows.push({ ...standard, type: nodeType, executor });
+    else {
+      const message = `${path}, line ${index + 1}, is passed over: it needs a known type_hint, node type and executor.`;
+      warnings.push({ code: "W003", message });
+    }
+  }
+  return {
+    executors: [...rows, ...EXECUTORS.filter(({ hint }) => rows.every((row) => row.hint !== hint))],
+    warnings,
+  };
+}
+
+export function readCatalogue(home: string): Catalogue {
+  const path = join(templateFolder(home), "specs", "node-catalog.md");
+  const text = readIfPresent(path);
+  if (text !== undefined) return parseCatalogue(text, path);
+  return {
+    executors: EXECUTORS,
+    warnings: [{ code: "W003", message: `There is no ${path}, so the built-in catalogue applies.` }],
+  };
+}

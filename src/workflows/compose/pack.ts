@@ -1,0 +1,185 @@
+import { basename, join } from "node:path";
+import { LosslessNumber } from "lossless-json";
+import type { Builtin, Check, Pack } from "../../bus/runs/extensions.js";
+import type { GatepostError } from "../../core/errors.js";
+import { shellWord } from "../../core/text.js";
+import type { Reader } from "../../graph/paths.js";
+import { builtin, check, describeWarnings, explained, problems, type Warning } from "../extend.js";
+import { isFile } from "../files.js";
+import { paragraphs } from "../markdown.js";
+import { dayOf } from "../names.js";
+import { describeNode, drawTemplate } from "../templates/draw.js";
+import { saveEditedTemplate, saveNewTemplate, templateFolder } from "../templates/store.js";
+import {
+  isCheckpoint,
+  requiredVariables,
+  type Template,
+  type TemplateNode,
+  VARIABLE_NAME,
+} from "../templates/template.js";
+import { readCatalogue } from "./catalogue.js";
+import { injectCheckpoints } from "./checkpoints.js";
+import { type Draft, deleteDraft, editingDraft, newDraft, resumedDraft, savePhase } from "./drafts.js";
+import { type Edit, editIntent, editNodes, editTemplate } from "./edits.js";
+import { dagError, enrich } from "./enrich.js";
+import { describeIntent, type Intent, intentError, intentOf } from "./intent.js";
+import { resolveNodes } from "./nodes.js";
+
+export type ComposeVerdict =
+  | { status: "cancelled"; draft: string; resume: string }
+  | {
+      status: "saved";
+      path: string;
+      template_id: string;
+      node_count: number;
+      checkpoint_count: number;
+      required_variables: string[];
+      commands: { play: string; edit: string; list: string };
+      warnings: Warning[];
+    };
+
+/** A number too long for a double passes through the log as an object. */
+function withExactNumbers(template: Template): Template {
+  return JSON.parse(JSON.stringify(template), (_, value) =>
+    value?.isLosslessNumber === true ? new LosslessNumber(value.value) : value,
+  );
+}
+
+const parse: Builtin = builtin<{ description: string; keywords_only: boolean; resume: string; edit: string }>(
+  ({ description, keywords_only, resume, edit }, { repo, run }) => {
+    if (resume) return resumedDraft(repo, run, resume);
+    return edit ? editingDraft(repo, run, edit) : newDraft(repo, run, description, keywords_only);
+  },
+);
+
+const intent: Builtin = builtin<{
+  draft: Draft;
+  refined: Intent | null;
+  before: Intent | null;
+  edit: Edit | null;
+}>(({ draft, refined, before, edit }, { repo }) => {
+  const first = draft.intent as Intent;
+  const start = before ?? (refined ? intentOf(first.description, refined.steps, refined) : first);
+  const value = edit ? editIntent(start, edit) : start;
+  const is_confirmed = before === null && draft.nodes !== undefined;
+  if (!is_confirmed) savePhase(repo, draft.id, "intent.json", value);
+  const error = intentError(value);
+  return { value, is_confirmed, text: paragraphs(describeIntent(value), error && explained(error)) };
+});
+
+interface Resolving {
+  draft: Draft;
+  intent: { value: Intent; is_confirmed: boolean };
+  before: TemplateNode[] | null;
+  edit: Edit | null;
+}
+
+const nodes: Builtin = builtin<Resolving>(({ draft, intent, before, edit }, { repo, home }) => {
+  const catalogue = readCatalogue(home);
+  const resolved = resolveNodes(intent.value.steps, catalogue.executors);
+  const kept =
+    before && edit?.action === "edit"
+      ? editNodes(before, edit)
+      : intent.is_confirmed
+        ? draft.nodes
+        : undefined;
+  const value = kept ?? resolved.nodes;
+  savePhase(repo, draft.id, "nodes.json", { nodes: value });
+  const notes = kept ? [] : [...catalogue.warnings, ...resolved.warnings];
+  const executors = catalogue.executors.map(({ executor }) => executor);
+  return {
+    value,
+    executors,
+    notes,
+    text: paragraphs(value.map(describeNode).join("\n"), describeWarnings(notes)),
+  };
+});
+
+interface Enriching {
+  draft: Draft;
+  intent: Intent;
+  nodes: TemplateNode[];
+  before: Template | null;
+  edit: Edit;
+}
+
+const dag: Builtin = builtin<Enriching>(({ draft, intent, nodes, before, edit }, { repo }) => {
+  const loaded = draft.template && draft.edit_path ? injectCheckpoints(draft.template) : draft.template;
+  const value = before ? editTemplate(before, edit) : (loaded ?? enrich(intent, nodes, draft));
+  savePhase(repo, draft.id, "dag.json", withExactNumbers(value));
+  const none = { code: "W002", message: "No checkpoint rule applied. You can add a checkpoint as a node." };
+  const notes = value.nodes.some(isCheckpoint) ? [] : [none];
+  const error = dagError(value);
+  return {
+    value,
+    notes,
+    text: paragraphs(drawTemplate(value), describeWarnings(notes), error && explained(error)),
+  };
+});
+
+const persist: Builtin = builtin<{ draft: Draft; template: Template | null; action: string | null }>(
+  async ({ draft, template: confirmed, action }, { repo, home, run }): Promise<ComposeVerdict> => {
+    if (confirmed === null || action !== "save") {
+      return { status: "cancelled", draft: draft.id, resume: `amq compose --resume ${shellWord(draft.id)}` };
+    }
+    const exact = withExactNumbers(confirmed);
+    const { path, template } = await (draft.edit_path
+      ? saveEditedTemplate(home, exact, draft.edit_path)
+      : saveNewTemplate(home, exact, dayOf(new Date(draft.created_at))));
+    deleteDraft(repo, draft.id, run);
+    const schema = join(templateFolder(home), "specs", "template-schema.md");
+    const required_variables = requiredVariables(template);
+    const context = required_variables.map((name) => ` --context ${name}=…`).join("");
+    return {
+      status: "saved",
+      path,
+      template_id: template.template_id,
+      node_count: template.metadata?.node_count ?? 0,
+      checkpoint_count: template.metadata?.checkpoint_count ?? 0,
+      required_variables,
+      commands: {
+        play: `amq play ${shellWord(basename(path, ".json"))}${context}`,
+        edit: `amq compose --edit ${shellWord(path)}`,
+        list: "amq play --list",
+      },
+      warnings: isFile(schema)
+        ? []
+        : [{ code: "W003", message: `There is no ${schema}, so the built-in shape applies.` }],
+    };
+  },
+);
+
+/** Tries an answer out. It may not break what was sound, nor confirm what is broken. */
+function confirmation<Value>(
+  node: string,
+  confirm: string,
+  apply: (value: Value, edit: Edit) => Value,
+  errorOf: (value: Value) => GatepostError | undefined,
+): Check {
+  return check<Edit>((edit, { read }: { read: Reader }) => {
+    const value = read(`${node}.value`) as Value;
+    const error = errorOf(apply(value, edit));
+    const isRefused = error && (edit.action === confirm || errorOf(value) === undefined);
+    return isRefused ? [explained(error)] : [];
+  });
+}
+
+export const pack: Pack = {
+  builtins: { parse, intent, nodes, dag, persist },
+  checks: {
+    refined: check<Intent>((refined) => {
+      const error = intentError(refined);
+      return problems(
+        error?.code === "E003" && explained(error),
+        ...Object.entries(refined.variables).map(
+          ([name, variable]) =>
+            !(VARIABLE_NAME.test(name) && typeof variable?.required === "boolean") &&
+            `the variable "${name}" needs a name of letters, digits and _, and the form {type, required, description}`,
+        ),
+      );
+    }),
+    intent: confirmation("intent", "continue", editIntent, intentError),
+    nodes: confirmation<TemplateNode[]>("resolve", "continue", editNodes, () => undefined),
+    dag: confirmation("dag", "save", editTemplate, dagError),
+  },
+};

@@ -1,0 +1,103 @@
+import { coverageProblems, type Decision } from "../decisions.js";
+import { problems } from "../extend.js";
+import { bullets, isBlank } from "../markdown.js";
+import { repeatsIn } from "../names.js";
+
+const MAX_ITEMS = 50;
+export const ACCEPT = "accept";
+export const DEFER = "defer";
+
+/** One open decision, as the driver lists it. */
+export interface Item {
+  id: string;
+  question: string;
+  options: string[];
+  recommended: string;
+  /** Why that option is recommended. */
+  why?: string;
+  blocking: boolean;
+}
+
+export interface Settled {
+  id: string;
+  question: string;
+  options: string[];
+  blocking: boolean;
+  /** The recommendation, for an item that is deferred. */
+  choice: string;
+  reason: string;
+  answered_by: string;
+  deferred: boolean;
+}
+
+function isWord(choice: string, word: string): boolean {
+  return choice.trim().toLowerCase() === word;
+}
+
+export function itemProblems(items: readonly Item[]): string[] {
+  if (items.length === 0 || items.length > MAX_ITEMS)
+    return [`list 1 to ${MAX_ITEMS} items, not ${items.length}`];
+  return [
+    ...repeatsIn(items.map(({ id }) => id)).map((id) => `two items have the id ${id}`),
+    ...items.flatMap(({ id, question, options, recommended }) =>
+      problems(
+        (isBlank(id) || isBlank(question)) && "each item needs an id and a question",
+        new Set(options.filter((option) => !isBlank(option))).size < 2 && `${id} needs at least two options`,
+        !options.includes(recommended) &&
+          `the recommendation of ${id} must be one of its options, word for word`,
+        options.some((option) => isWord(option, ACCEPT) || isWord(option, DEFER)) &&
+          `the options of ${id} may not be the bare words ${ACCEPT} or ${DEFER}, which are the user's`,
+      ),
+    ),
+  ];
+}
+
+/** Ids are the driver's own within a gate, so the batch of all gates puts the gate's name before them. */
+export function qualified(gate: string, item: Item): Item {
+  return { ...item, id: `${gate}/${item.id}` };
+}
+
+export function describeItems(items: readonly Item[]): string {
+  return items
+    .map(({ id, question, options, recommended, why }) => {
+      const marked = options.map((option) =>
+        option === recommended ? `${option} (recommended${why ? `: ${why}` : ""})` : option,
+      );
+      return `${id}: ${question}\n${bullets(marked)}`;
+    })
+    .join("\n\n");
+}
+
+export function answerProblems(items: readonly Item[], decisions: readonly Decision[]): string[] {
+  const blocking = items.filter((item) => item.blocking).map(({ id }) => id);
+  const dodged = decisions.filter(({ id, choice }) => blocking.includes(id) && isWord(choice, DEFER));
+  return [
+    ...coverageProblems(
+      items.map(({ id }) => id),
+      decisions,
+    ),
+    ...dodged.map(({ id }) => `${id} blocks the plan, so it cannot be deferred`),
+  ];
+}
+
+export function settle(item: Item, decisions: readonly Decision[], answered_by: string): Settled {
+  const { id, question, options, recommended, why, blocking } = item;
+  const { choice: given, reason } = decisions.find((decision) => decision.id === id) as Decision;
+  const deferred = isWord(given, DEFER);
+  const choice = deferred || isWord(given, ACCEPT) ? recommended : given.trim();
+  const standard = deferred
+    ? "Deferred by the user."
+    : choice === recommended
+      ? why || "The recommendation was accepted."
+      : "The user's own choice.";
+  return {
+    id,
+    question,
+    options,
+    blocking,
+    choice,
+    reason: reason?.trim() || standard,
+    answered_by,
+    deferred,
+  };
+}

@@ -1,0 +1,162 @@
+import type { Builtin, Pack, RunContext } from "../../bus/runs/extensions.js";
+import { git, type Workplace } from "../../bus/runs/tree.js";
+import type { Json, JsonObject } from "../../graph/json.js";
+import type { StepView } from "../../graph/run/progress.js";
+import type { Decision } from "../decisions.js";
+import { builtin, check, problems } from "../extend.js";
+import { bullets, isBlank } from "../markdown.js";
+import { describeChoice, phaseDocuments, type Summary } from "./documents.js";
+import { factProblems, forcedGates, type GateName, mergeFacts, statedFacts } from "./facts.js";
+import { describeSkips, type GateOutcome, type GateRules, judgeGates } from "./gates.js";
+import {
+  answerProblems,
+  describeItems,
+  type Item,
+  itemProblems,
+  qualified,
+  type Settled,
+  settle,
+} from "./items.js";
+import { createSkeleton, persistPhase } from "./planning.js";
+
+export interface DiscussVerdict {
+  phase_dir: string;
+  gates: GateOutcome[];
+  decisions: Settled[];
+  deferred: Settled[];
+}
+
+interface Bootstrap {
+  stated: JsonObject;
+  forced: GateName[];
+  files_touched: number | null;
+  created: string[];
+  row: string;
+}
+
+interface Answer {
+  decisions: Decision[];
+}
+
+/** Staged and unstaged files. A clean tree says nothing about the size of the work. */
+function filesTouched(place: Workplace): number | null {
+  return (
+    git(place, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uno").length ||
+    null
+  );
+}
+
+const bootstrap: Builtin = builtin<{ text: string; facts: Json; force: Json }>(
+  ({ text, facts, force }, { repo, place }): Bootstrap => {
+    const known = {
+      stated: statedFacts(facts),
+      forced: forcedGates(force),
+      files_touched: filesTouched(place),
+    };
+    return { ...known, ...createSkeleton(repo, text) };
+  },
+);
+
+const gates: Builtin = builtin<{ text: string; rules: GateRules; start: Bootstrap; supplied: JsonObject }>(
+  ({ text, rules, start, supplied }) => {
+    const facts = mergeFacts(start.stated, supplied, start.files_touched);
+    const outcomes = judgeGates(rules, facts, text, start.forced);
+    const held = outcomes
+      .filter(({ fired }) => fired)
+      .map(({ gate, detail, parts }) => {
+        const covers = rules[gate].parts
+          .filter(({ name }) => parts.includes(name))
+          .map((part) => part.covers);
+        return { gate, detail, covers: bullets(covers) };
+      });
+    return { facts, outcomes, held, skipped: describeSkips(outcomes) };
+  },
+);
+
+function itemsByGate({ steps }: RunContext): [gate: string, items: Item[]][] {
+  return steps("list").map(({ instance, result }) => [
+    instance as string,
+    (result as unknown as { items: Item[] }).items,
+  ]);
+}
+
+function agendaOf(items: Item[]): { items: Item[]; text: string } {
+  return { items, text: describeItems(items) };
+}
+
+function settledItems(run: RunContext): Settled[] {
+  const settleBy = (step: StepView | undefined, item: Item): Settled => {
+    const { result, via, author } = step as StepView;
+    const who = via === "signed" ? `the user, signed by ${author}` : `the user, relayed by ${author}`;
+    return settle(item, (result as unknown as Answer).decisions, who);
+  };
+  return itemsByGate(run).flatMap(([gate, items]) =>
+    items.map((item) => {
+      if (!item.blocking) return settleBy(run.steps("deferrables")[0], qualified(gate, item));
+      const lock = run.steps("lock").find(({ instance }) => instance === gate);
+      return { ...settleBy(lock, item), id: qualified(gate, item).id };
+    }),
+  );
+}
+
+const persist: Builtin = builtin<{
+  text: string;
+  start: Bootstrap;
+  gates: GateOutcome[];
+  settled: Settled[];
+  summary: Summary;
+}>(async ({ text, start, gates, settled, summary }, { repo, run }): Promise<DiscussVerdict> => {
+  const mark = `Recorded in the run \`${run}\`.`;
+  const documents = phaseDocuments(mark, gates, settled, summary);
+  const provisionalRow = start.created.includes("ROADMAP.md") ? start.row : undefined;
+  return {
+    phase_dir: await persistPhase(repo, { ...summary, text, documents, mark, provisionalRow }),
+    gates,
+    decisions: settled.filter(({ deferred }) => !deferred),
+    deferred: settled.filter(({ deferred }) => deferred),
+  };
+});
+
+export const pack: Pack = {
+  builtins: {
+    bootstrap,
+    gates,
+    persist,
+    agenda: builtin<{ items: Item[] }>(({ items }) => agendaOf(items.filter(({ blocking }) => blocking))),
+    batch: builtin((_, run) =>
+      agendaOf(
+        itemsByGate(run).flatMap(([gate, items]) =>
+          items.filter(({ blocking }) => !blocking).map((item) => qualified(gate, item)),
+        ),
+      ),
+    ),
+    settle: builtin((_, run) => {
+      const items = settledItems(run);
+      return {
+        items,
+        text: bullets(
+          items.map((item) =>
+            item.deferred ? `${item.id}: ${item.question} Deferred.` : describeChoice(item),
+          ),
+        ),
+      };
+    }),
+  },
+  checks: {
+    facts: check(factProblems),
+    items: check<{ items: Item[] }>(({ items }) => itemProblems(items)),
+    lock: check<Answer>(({ decisions }, { read }) =>
+      answerProblems(read("agenda.items") as unknown as Item[], decisions),
+    ),
+    batch: check<Answer>(({ decisions }, { read }) =>
+      answerProblems(read("batch.items") as unknown as Item[], decisions),
+    ),
+    summary: check<Summary>(({ goal, criteria, next_action }) =>
+      problems(
+        (isBlank(goal) || isBlank(next_action)) && "goal and next_action cannot be empty",
+        (criteria.length === 0 || criteria.some(isBlank)) &&
+          "give at least one criterion, and none that is empty",
+      ),
+    ),
+  },
+};

@@ -1,0 +1,28 @@
+import type { Bus } from "../../bus/bus.js";
+import { usageError } from "../../core/errors.js";
+import type { JsonObject } from "../../graph/json.js";
+import { findRun, type Launched, type LaunchOptions, launch } from "../launch.js";
+import { isBlank } from "../markdown.js";
+import { forcedGates, statedFacts } from "./facts.js";
+
+export interface DiscussionOptions extends LaunchOptions {
+  text: string;
+  facts?: JsonObject | undefined;
+  force?: string[] | undefined;
+}
+
+export async function createDiscussion(bus: Bus, options: DiscussionOptions): Promise<Launched> {
+  const { text, facts = {}, force = [] } = options;
+  if (isBlank(text))
+    throw usageError("NO_TOPIC", "There is nothing to discuss.", 'Say what: amq discuss "add offline mode"');
+  return launch(
+    bus,
+    options,
+    { name: "discuss" },
+    { text: text.trim(), stated: statedFacts(facts), force: forcedGates(force) },
+  );
+}
+
+export function resumeDiscussion(bus: Bus, { run }: { run?: string | undefined } = {}): Promise<Launched> {
+  return findRun(bus, ["discuss"], run);
+}

@@ -1,0 +1,145 @@
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isInside } from "../bus/runs/lookup.js";
+import { sleep } from "../core/backoff.js";
+import { codeOf, messageOf, usageError } from "../core/errors.js";
+import { readTextFile, writeFileAtomic } from "../core/files.js";
+import { randomId } from "../core/ids.js";
+import { nestsDeeperThan, parseJson, toJson } from "../core/json.js";
+import { MAX_DEPTH } from "../graph/json.js";
+
+/** A lock is held for a few file writes, so one this old belongs to a process that has died. */
+const STALE_LOCK_MS = 10_000;
+
+/** A path under `folder`. Names come from users, agents and the log, so none is trusted to stay there. */
+export function within(folder: string, ...parts: string[]): string {
+  const path = resolve(folder, ...parts);
+  if (isInside(folder, path)) return path;
+  throw usageError("BAD_PATH", `${join(...parts)} is outside ${folder}.`, "Give a name inside that folder.");
+}
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+export function readIfPresent(path: string): string | undefined {
+  return isFile(path) ? readTextFile(path) : undefined;
+}
+
+/** The regular files under a folder, as sorted relative paths. Links and dot files are left out. */
+export function filesUnder(folder: string): string[] {
+  if (!existsSync(folder) || !statSync(folder).isDirectory()) return [];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith("."))
+    .flatMap((entry) => {
+      if (entry.isDirectory())
+        return filesUnder(join(folder, entry.name)).map((path) => `${entry.name}/${path}`);
+      return entry.isFile() ? [entry.name] : [];
+    })
+    .sort();
+}
+
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split("\n").length;
+}
+
+/** Parses a JSON file's text, and names the line at which it is broken. */
+export function parseJsonFile(text: string, path: string): unknown {
+  const refuse = (place: string, cause: string): Error =>
+    usageError("BAD_JSON", `${place} is not valid JSON: ${cause}.`, "Correct the file and try again.");
+  let value: unknown;
+  try {
+    value = parseJson(text);
+  } catch (error) {
+    if (error instanceof RangeError) throw refuse(path, "it nests too deeply");
+    const [, cause, offset] = /^(.*?)(?: at position (\d+))?$/s.exec(messageOf(error)) as string[];
+    throw refuse(`${path}, line ${lineAt(text, Number(offset ?? 0))},`, cause as string);
+  }
+  if (nestsDeeperThan(value, MAX_DEPTH / 2)) throw refuse(path, "it nests too deeply");
+  return value;
+}
+
+export function readJsonFile(path: string): unknown {
+  const text = readIfPresent(path);
+  return text === undefined || text.trim() === "" ? undefined : parseJsonFile(text, path);
+}
+
+export function jsonText(value: unknown): string {
+  return `${toJson(value, 2)}\n`;
+}
+
+/** Replaces a file whole. One that exists keeps its mode, and a link keeps pointing at it. */
+export function replaceFile(path: string, data: string | Uint8Array): void {
+  mkdirSync(dirname(path), { recursive: true });
+  if (existsSync(path)) writeFileAtomic(realpathSync(path), data, { mode: statSync(path).mode & 0o777 });
+  else writeFileAtomic(path, data);
+}
+
+/** Creates a file, and says whether it did. One that exists is left as it is. */
+export function createFile(path: string, text: string): boolean {
+  if (existsSync(path)) return false;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileAtomic(path, text, { exclusive: true });
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    throw error;
+  }
+}
+
+/** Brings a status file up to date. The log can rebuild it, so it is not synced to disk. */
+export function refreshFile(path: string, text: string): void {
+  if (isFile(path) && statSync(path).size === Buffer.byteLength(text) && readFileSync(path, "utf8") === text)
+    return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileAtomic(path, text, { durable: false });
+}
+
+/** Creates a folder with all its files or not at all, and says whether it did. */
+export function createFolder(path: string, files: Record<string, string>): boolean {
+  if (existsSync(path)) return false;
+  const draft = join(dirname(path), `.${randomId(8)}.tmp`);
+  mkdirSync(draft, { recursive: true });
+  try {
+    for (const [name, text] of Object.entries(files)) writeFileAtomic(join(draft, name), text);
+    renameSync(draft, path);
+    return true;
+  } catch (error) {
+    if (existsSync(path)) return false;
+    throw error;
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** Runs `work` while no other process runs its own for this folder. */
+export async function exclusively<Result>(folder: string, work: () => Result): Promise<Result> {
+  const lock = join(folder, ".gatepost.lock");
+  mkdirSync(folder, { recursive: true });
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+      const since = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+      if (Math.abs(Date.now() - since) > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
+      else await sleep(10);
+    }
+  }
+  try {
+    return work();
+  } finally {
+    rmSync(lock, { recursive: true, force: true });
+  }
+}

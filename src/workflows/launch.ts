@@ -1,0 +1,64 @@
+import type { Bus } from "../bus/bus.js";
+import { listRuns } from "../bus/runs/catalogue.js";
+import { isRunId, journalOf, runState } from "../bus/runs/follow.js";
+import type { GraphSource } from "../bus/runs/load.js";
+import { type Folders, foldersOf } from "../bus/runs/lookup.js";
+import type { Caller } from "../bus/runs/open-run.js";
+import { notFound } from "../core/errors.js";
+import type { GivenLimits } from "../graph/inputs.js";
+import type { JsonObject } from "../graph/json.js";
+import type { Session } from "./sessions.js";
+
+/** What every workflow takes when it starts. */
+export interface LaunchOptions extends Caller {
+  /** Makes every question a gate that only an approver's signature answers. */
+  requireUser?: boolean | undefined;
+}
+
+/** A run that exists. `nextInRun` or `workRun` moves it. */
+export interface Launched {
+  run: string;
+  warnings: string[];
+}
+
+export function foldersFor(bus: Bus, { home }: Caller): Folders {
+  return foldersOf({ cwd: bus.cwd, root: bus.root, home });
+}
+
+export async function launch(
+  bus: Bus,
+  { me, home, packs, requireUser }: LaunchOptions,
+  graph: GraphSource,
+  inputs: JsonObject,
+  limits?: GivenLimits,
+): Promise<Launched> {
+  // A call that only resumes should not pay to load the YAML parser.
+  const { createRun } = await import("../bus/runs/start.js");
+  return createRun(bus, { me, home, packs, requireUser, graph, inputs, limits });
+}
+
+/** How a session's run stands in this store. */
+export async function standingOf(bus: Bus, { run }: Session): Promise<"open" | "over" | "unknown"> {
+  const state = run !== undefined && isRunId(run) ? (await journalOf(bus, run)).state : undefined;
+  if (state === undefined) return "unknown";
+  return state.ending === undefined || state.ending.kind === "limit" ? "open" : "over";
+}
+
+/** The named run of one of these graphs, or the newest that is unfinished. */
+export async function findRun(
+  bus: Bus,
+  graphs: readonly string[],
+  id: string | undefined,
+): Promise<Launched> {
+  const named = id === undefined ? undefined : (await runState(bus, id)).setup;
+  if (named && graphs.includes(named.graph.name)) return { run: named.run, warnings: [] };
+  const unfinished = (await listRuns(bus)).filter(
+    ({ graph, status }) => graphs.includes(graph) && ["running", "waiting", "stopped"].includes(status),
+  );
+  const [newest] = unfinished;
+  if (newest && !named) return { run: newest.run, warnings: [] };
+  const cause = named
+    ? `${named.run} is a run of another workflow.`
+    : "There is no unfinished run to continue.";
+  throw notFound("NOT_FOUND", cause, "`amq graph runs` lists the runs.");
+}

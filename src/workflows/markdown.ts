@@ -1,0 +1,48 @@
+export function isBlank(text: string | null | undefined): boolean {
+  return (text ?? "").trim() === "";
+}
+
+/** Text that cannot start a heading, row or list item of its own. */
+export function oneLine(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+export function tableRow(cells: readonly string[]): string {
+  return `| ${cells.map((cell) => oneLine(cell).replace(/[\\|]/g, "\\$&")).join(" | ")} |`;
+}
+
+export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+  return [tableRow(header), `|${"---|".repeat(header.length)}`, ...rows.map(tableRow)].join("\n");
+}
+
+export function bullets(items: readonly string[], none = "None."): string {
+  return items.length === 0 ? none : items.map((item) => `- ${oneLine(item)}`).join("\n");
+}
+
+/** Joins blocks with blank lines, leaving out those that do not apply. */
+export function paragraphs(...blocks: (string | false | null | undefined)[]): string {
+  return blocks.filter(Boolean).join("\n\n");
+}
+
+/** A code block whose fence is longer than any run of backticks in the text. */
+export function fenced(text: string, language = "text"): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}
+
+export function countWords(text: string): number {
+  return text.match(/\S+/g)?.length ?? 0;
+}
+
+/** Those of `wanted` that no heading contains, whatever its level, number, case and punctuation. */
+export function missingHeadings(text: string, wanted: readonly string[]): string[] {
+  const plain = (words: string): string =>
+    words
+      .toLowerCase()
+      .replaceAll("&", "and")
+      .replace(/[^a-z]+/g, "");
+  const prose = text.split(/^[ \t]*(?:`{3,}|~{3,}).*$/m).filter((_, index) => index % 2 === 0);
+  const headings = (prose.join("").match(/^ {0,3}#{1,6}[ \t].*$/gm) ?? []).map(plain);
+  return wanted.filter((title) => !headings.some((heading) => heading.includes(plain(title))));
+}

@@ -1,0 +1,138 @@
+import type { JsonObject } from "../../graph/json.js";
+import { variantsOf } from "../names.js";
+import { findCycle, inOrder, predecessors } from "../templates/dag.js";
+import { toolError } from "../templates/errors.js";
+import { isBarrier, isReadOnly, profileOf } from "../templates/executors.js";
+import { type Dag, isCheckpoint, type Template, type TemplateNode } from "../templates/template.js";
+
+const STEP_SECONDS = 3600;
+export const MAX_PAUSES = 10_000;
+const ON_FAIL = { abort: "ask", skip: "continue", retry: "retry" } as const;
+const OWN_NAMES = [
+  "open",
+  "report",
+  "plan",
+  "context",
+  "item",
+  "index",
+  "instance",
+  "round",
+  "run",
+  "previous",
+];
+
+/** A template node with the graph nodes that play it. */
+export interface PlayNode extends TemplateNode {
+  /** The agent node, or for a checkpoint the builtin that saves it. */
+  ref: string;
+  /** The builtin that resolves a work node's arguments, or the question of a checkpoint that pauses. */
+  helper: string;
+}
+
+/** What a run of the player freezes as its input `plan`. */
+export interface Plan extends Dag {
+  nodes: PlayNode[];
+  template_path: string;
+  template_name: string;
+  /** The variables that no step may change. */
+  fixed: string[];
+}
+
+export function planOf(template: Template, path: string): Plan {
+  const cycle = findCycle(template);
+  if (cycle) {
+    throw toolError(
+      "play",
+      "usage",
+      "E004",
+      `The nodes of ${path} form a cycle: ${cycle}.`,
+      `Unlink one edge with: amq compose --edit ${path}`,
+    );
+  }
+  const taken = new Set(OWN_NAMES);
+  const take = (name: string): string => {
+    const names = variantsOf(name.toLowerCase().replaceAll("_", "-"));
+    for (;;) {
+      const free = names.next().value;
+      if (taken.size < taken.add(free).size) return free;
+    }
+  };
+  const nodes = inOrder(template).map((node) => ({ ...node, ref: take(node.id) }));
+  return {
+    template_path: path,
+    template_name: template.name ?? template.template_id,
+    fixed: Object.keys(template.context_schema).filter((name) => template.context_schema[name]?.required),
+    nodes: nodes.map((node) => ({
+      ...node,
+      helper: take(`${node.ref}-${isCheckpoint(node) ? "ask" : "args"}`),
+    })),
+    edges: template.edges,
+  };
+}
+
+export function pauses(node: TemplateNode): boolean {
+  return isCheckpoint(node) && node.auto_continue === false;
+}
+
+function callOf(builtin: string, node?: PlayNode): JsonObject {
+  const args = { plan: "plan", ...(node && { id: { value: node.id } }) };
+  return { kind: "function", builtin: `play.${builtin}`, with: args };
+}
+
+function agentOf(node: PlayNode): JsonObject {
+  return {
+    kind: "agent",
+    profile: profileOf(node),
+    schema: "play-step",
+    check: "play.step",
+    timeout: STEP_SECONDS,
+    on_fail: ON_FAIL[node.on_fail ?? "abort"],
+    ...(isBarrier(node) && { writes: true }),
+    ...(isReadOnly(node) && { paths: [".workflow"] }),
+  };
+}
+
+/** The graph that plays a plan. The template's own text stays in the input, where nothing parses it. */
+export function compile(plan: Plan): string {
+  const nodes: JsonObject = { open: callOf("open") };
+  const edges: JsonObject[] = [];
+  const prompts: string[] = [];
+  const exits = new Map(plan.nodes.map((node) => [node.id, pauses(node) ? node.helper : node.ref]));
+  for (const node of plan.nodes) {
+    const { ref, helper } = node;
+    if (!isCheckpoint(node)) {
+      Object.assign(nodes, { [helper]: callOf("args", node), [ref]: agentOf(node) });
+      edges.push({ from: helper, to: ref });
+      prompts.push(`## ${ref}\n\n{${helper}.brief}`);
+    } else nodes[ref] = callOf("checkpoint", node);
+    if (pauses(node)) {
+      nodes[helper] = {
+        kind: "human",
+        schema: { type: "string", enum: ["continue", "pause", "abort"] },
+        check: "play.pause",
+      };
+      edges.push(
+        { from: ref, to: helper },
+        { from: helper, to: helper, when: { path: helper, eq: "pause" }, max_rounds: MAX_PAUSES },
+      );
+      prompts.push(`## ${helper}\n\n{${ref}.question}`);
+    }
+    const before = [...new Set(predecessors(plan, node.id))].map((id) => exits.get(id) as string);
+    for (const from of before.length > 0 ? before : ["open"])
+      edges.push({ from, to: isCheckpoint(node) ? ref : helper });
+    if (!plan.edges.some(({ from }) => from === node.id))
+      edges.push({ from: exits.get(node.id) as string, to: "report" });
+  }
+  nodes.report = callOf("report");
+  const front = {
+    name: "play",
+    input: { plan: { type: "json", required: true }, context: { type: "json", required: true } },
+    // Each retry is one more issue, and only the user decides how many there are.
+    limits: { nodes: MAX_PAUSES, loops: MAX_PAUSES, fanout: 12, concurrency: 12 },
+    mirror: "play.state",
+    verdict: "report",
+    nodes,
+    edges,
+  };
+  return `---\n${JSON.stringify(front)}\n---\n\n${prompts.join("\n\n")}\n`;
+}

@@ -1,0 +1,200 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Builtin, Pack, RunContext } from "../../bus/runs/extensions.js";
+import { type Json, own } from "../../graph/json.js";
+import { asText } from "../../graph/template.js";
+import { builtin, check, describeWarnings, type Warning } from "../extend.js";
+import { jsonText, refreshFile, replaceFile, within } from "../files.js";
+import { bullets, paragraphs } from "../markdown.js";
+import { dayOf, timeOf } from "../names.js";
+import { claimSession, holdsSession } from "../sessions.js";
+import { ancestors, nodeById, predecessors, workBefore } from "../templates/dag.js";
+import { isBarrier, isReadOnly } from "../templates/executors.js";
+import { isCheckpoint, type TemplateNode } from "../templates/template.js";
+import { MAX_PAUSES, type Plan, type PlayNode } from "./compile.js";
+import { resolveReferences, type Sources } from "./references.js";
+import {
+  contextAfter,
+  endingOf,
+  errorOf,
+  lastStepOf,
+  planIn,
+  playState,
+  resultOf,
+  SESSIONS,
+  type StepResult,
+  stepStates,
+} from "./state.js";
+
+const SAVED_BY_DEFAULT = ["session_id", "artifacts", "output_path"];
+
+interface NodeArgs {
+  plan: Plan;
+  id: string;
+}
+
+function sessionOf({ repo, read }: RunContext): { id: string; path: string } {
+  const id = String(read("open.id"));
+  return { id, path: within(join(repo, SESSIONS), id) };
+}
+
+function missingArtifacts(repo: string, { artifacts = [] }: StepResult): string[] {
+  return artifacts.filter((path) => !existsSync(resolve(repo, path)));
+}
+
+/** What went wrong in the work that has just ended, without stopping the run. */
+function warningsAbout(run: RunContext, nodes: readonly TemplateNode[]): Warning[] {
+  return (nodes as PlayNode[]).flatMap((node): Warning[] => {
+    const result = resultOf(run, node);
+    const error = errorOf(lastStepOf(run, node));
+    if (error !== undefined)
+      return [{ code: "SKIPPED", message: `${node.id} failed and was passed over: ${error}` }];
+    const missing = result ? missingArtifacts(run.repo, result).join(", ") : "";
+    return missing === ""
+      ? []
+      : [{ code: "W002", message: `${node.id} named artifacts that do not exist: ${missing}` }];
+  });
+}
+
+function justBefore(plan: Plan, id: string): TemplateNode[] {
+  return predecessors(plan, id).map((from) => nodeById(plan, from) as TemplateNode);
+}
+
+function upstreamOf(plan: Plan, id: string): PlayNode[] {
+  const ids = ancestors(plan, id);
+  return plan.nodes.filter((node) => ids.has(node.id));
+}
+
+function sourcesFor(run: RunContext, plan: Plan, id: string): Sources {
+  const upstream = upstreamOf(plan, id);
+  const results = new Map<string, StepResult>();
+  for (const node of upstream) {
+    const result = resultOf(run, node);
+    if (result) results.set(node.id, result);
+  }
+  // Ids of one form sort by their number when the shorter comes first.
+  const nearest = workBefore(plan, id).sort((a, b) => a.id.length - b.id.length || (a.id < b.id ? -1 : 1));
+  return {
+    variables: contextAfter(run, plan, upstream),
+    results,
+    previous: results.get(nearest.at(-1)?.id ?? ""),
+  };
+}
+
+const args: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
+  const node = nodeById(plan, id) as PlayNode;
+  const sources = sourcesFor(run, plan, id);
+  const resolved = resolveReferences(node.args_template ?? "", sources);
+  const empty = resolved.empty.map((reference) => ({
+    code: "W001",
+    message: `${reference} is empty in ${id}.`,
+  }));
+  const warnings = [...warningsAbout(run, justBefore(plan, id)), ...empty];
+  const variables = Object.entries(sources.variables).filter(([, value]) => value !== "");
+  const earlier = [...sources.results].map(
+    ([from, { summary, artifacts = [] }]) => `${from}: ${summary} ${artifacts.join(" ")}`,
+  );
+  const place = `${SESSIONS}/${sessionOf(run).id}/artifacts/`;
+  const brief = paragraphs(
+    `You have step ${id} of the workflow "${plan.template_name}": ${resolveReferences(node.name ?? "", sources).text}`,
+    `Executor: ${node.executor}\nArguments: ${resolved.text}`,
+    node.type === "cli" &&
+      bullets(
+        (["cli_tool", "cli_mode", "cli_rule"] as const).flatMap((key) =>
+          node[key] ? `${key}: ${node[key]}` : [],
+        ),
+        "",
+      ),
+    "The executor names the kind of work. If your harness has a skill of that name you may use it; otherwise do the work yourself. It is not a shell command.",
+    `Variables:\n${bullets(variables.map(([name, value]) => `${name}: ${asText(value)}`))}`,
+    earlier.length > 0 && `Earlier steps:\n${bullets(earlier)}`,
+    describeWarnings(warnings),
+    `Do this step and no later one. Write any report or plan to a file under ${place}${isReadOnly(node) ? ", and change nothing outside .workflow/" : ""}.`,
+    "List the files that you wrote in `artifacts`, name the main one in `output_path`, and give later steps any variable that they need, such as `phase` or `plan_dir`, in `context`. If the step did not succeed, answer with the status `failed` and an `error`.",
+  );
+  return { args: resolved.text, brief, warnings };
+});
+
+const checkpoint: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
+  const node = nodeById(plan, id) as PlayNode;
+  const session = sessionOf(run);
+  const states = stepStates(run, plan, false);
+  const finished = states.filter(({ type, status }) => type !== "checkpoint" && status === "completed");
+  const steps_snapshot = states.map(({ step_n, node_id, status }) => {
+    const result = resultOf(run, plan.nodes[step_n - 1] as PlayNode) as Record<string, Json> | undefined;
+    const saved = result
+      ? (node.save_fields ?? SAVED_BY_DEFAULT).map((field) => [field, own(result, field) ?? null])
+      : [];
+    return { ...Object.fromEntries(saved), step_n, node_id, status };
+  });
+  const saved = {
+    session_id: session.id,
+    checkpoint_id: id,
+    saved_at: new Date().toISOString(),
+    context: { ...contextAfter(run, plan, plan.nodes), last_checkpoint: id },
+    steps_snapshot,
+    last_completed_step: finished.at(-1)?.step_n ?? null,
+  };
+  replaceFile(within(session.path, "checkpoints", `${id}.json`), jsonText(saved));
+  const warnings = warningsAbout(run, justBefore(plan, id));
+  if (node.auto_continue !== false) return { warnings };
+  const question = paragraphs(
+    `"${plan.template_name}" is at checkpoint ${id}. ${node.description ?? ""}`.trim(),
+    `Done so far:\n${bullets(
+      finished.map(({ node_id, findings, artifacts }) => `${node_id}: ${findings} ${artifacts.join(" ")}`),
+      "Nothing.",
+    )}`,
+    `Answer \`continue\`, \`pause\` or \`abort\`. After a pause this question stays open, and the run resumes with: amq play --continue ${session.id}`,
+  );
+  return { question, warnings };
+});
+
+export const pack: Pack = {
+  builtins: {
+    open: builtin((_, { repo, run }) => {
+      const now = new Date();
+      return {
+        id: claimSession(join(repo, SESSIONS), `MCP-${dayOf(now)}-${timeOf(now)}`, run),
+        started_at: now.toISOString(),
+      };
+    }),
+    args,
+    checkpoint,
+    report: builtin<{ plan: Plan }>(({ plan }, run) => {
+      const { id, status, steps } = playState(run, "completed");
+      const warnings = warningsAbout(
+        run,
+        plan.nodes.filter((node) => !isCheckpoint(node)),
+      );
+      return { status, session_id: id, folder: `${SESSIONS}/${id}`, steps, warnings };
+    }),
+  },
+  checks: {
+    step: check<StepResult>((result, run) => {
+      if (result.status === "failed")
+        return { fail: result.error || result.summary || "the step reported a failure" };
+      const node = planIn(run).nodes.find(({ ref }) => ref === run.node) as PlayNode;
+      const missing = missingArtifacts(run.repo, result);
+      if (!isBarrier(node) || missing.length === 0 || missing.length < (result.artifacts?.length ?? 0))
+        return [];
+      const problem = `E007: None of the artifacts exists: ${missing.join(", ")}`;
+      return run.attempt > 1 ? { fail: problem } : [problem];
+    }),
+    pause: check<string>((answer, { round }) => {
+      if (answer === "abort") return { fail: "The user aborted the run here." };
+      return answer === "pause" && round >= MAX_PAUSES ? ["leave the question unanswered to pause"] : [];
+    }),
+  },
+  mirrors: {
+    state: {
+      owns: () => [SESSIONS],
+      refresh(run) {
+        if (run.read("open") === undefined || !holdsSession(sessionOf(run).path, run.run)) return;
+        refreshFile(
+          join(sessionOf(run).path, "state.json"),
+          jsonText(playState(run, endingOf(run.progress.status))),
+        );
+      },
+    },
+  },
+};

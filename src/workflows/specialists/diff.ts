@@ -1,0 +1,88 @@
+import { lstatSync, readFileSync } from "node:fs";
+import { changesSince, git, type Workplace } from "../../bus/runs/tree.js";
+import { usageError } from "../../core/errors.js";
+import { MIB } from "../../core/limits.js";
+import type { Tree } from "../../graph/run/events.js";
+import { within } from "../files.js";
+import { fenced, paragraphs } from "../markdown.js";
+
+const DIFF_CHARACTERS = 40_000;
+const FILES_SHOWN = 200;
+const LINES_SHOWN_PER_FILE = 5000;
+/** External diff programs and text converters are commands that the repository's configuration names. */
+const DIFF = ["--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
+
+/** A change as the bus measured it, whatever its author says of it. */
+export interface Change {
+  files: string[];
+  /** Lines added and removed. */
+  lines: number;
+  text: string;
+}
+
+interface Part {
+  counts: Map<string, number>;
+  patch: string;
+}
+
+function diffAgainst(place: Workplace, revisions: string, isWanted: (path: string) => boolean): Part {
+  const counts = new Map<string, number>();
+  for (const row of git(place, ...DIFF, "--numstat", "-z", revisions, "--")) {
+    const [, added, removed, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(row) ?? [];
+    if (isWanted(path)) counts.set(path, Number(added) + Number(removed) || 0);
+  }
+  const shown = [...counts].filter(([, lines]) => lines <= LINES_SHOWN_PER_FILE).slice(0, FILES_SHOWN);
+  const paths = shown.map(([path]) => path);
+  return { counts, patch: paths.length === 0 ? "" : git(place, ...DIFF, revisions, "--", ...paths).join("") };
+}
+
+/** Git has nothing to compare these with, so each counts whole. */
+function wholeFiles(repo: string, paths: readonly string[]): Part {
+  const part: Part = { counts: new Map(), patch: "" };
+  for (const path of paths) {
+    const stats = lstatSync(within(repo, path), { throwIfNoEntry: false });
+    const text = stats?.isFile() && stats.size <= MIB ? readFileSync(within(repo, path), "utf8") : "\0";
+    const lines = text.includes("\0") ? [] : text.trimEnd().split("\n");
+    part.counts.set(path, lines.length);
+    if (part.patch.length > DIFF_CHARACTERS) continue;
+    part.patch += `${stats ? "+++" : "---"} ${path}\n${lines.map((line) => `+${line}\n`).join("")}`;
+  }
+  return part;
+}
+
+/** What has changed in the tree since `start`, with the commits of `range` if there is one. */
+export function measureChange(place: Workplace, start: Tree, range = ""): Change {
+  if (range.startsWith("-") || !/^[0-9a-f]*$/.test(start.head))
+    throw usageError("GRAPH_INPUT", `"${range}" is not a git range.`);
+  const changed = changesSince(place, start);
+  const nothing: Part = { counts: new Map(), patch: "" };
+  const tracked =
+    start.head === "" || changed.size === 0
+      ? nothing
+      : diffAgainst(place, start.head, (path) => changed.has(path));
+  const untracked = [...changed.keys()].filter((path) => !tracked.counts.has(path));
+  const parts = [
+    range === "" ? nothing : diffAgainst(place, range, () => true),
+    tracked,
+    wholeFiles(place.repo, untracked),
+  ];
+
+  const counts = parts.flatMap((part) => [...part.counts]);
+  const files = [...new Set(counts.map(([path]) => path))];
+  const lines = counts.reduce((sum, [, count]) => sum + count, 0);
+  const patch = parts.map((part) => part.patch).join("");
+  const isCut =
+    patch.length > DIFF_CHARACTERS ||
+    files.length > FILES_SHOWN ||
+    counts.some(([, count]) => count > LINES_SHOWN_PER_FILE);
+  const named = files.slice(0, FILES_SHOWN);
+  const text = paragraphs(
+    files.length === 0
+      ? "No file has changed."
+      : `${lines} lines changed in ${files.length} files: ${named.join(", ")}`,
+    patch !== "" && fenced(patch.slice(0, DIFF_CHARACTERS).toWellFormed(), "diff"),
+    isCut &&
+      `The diff is too long to show whole. Read the rest with \`git diff ${range || start.head}\` and \`git status\`.`,
+  );
+  return { files: named, lines, text };
+}

@@ -1,0 +1,36 @@
+import type { Reader } from "../../graph/paths.js";
+import { describeIssue, type Issue } from "./review.js";
+
+/** However they are split among design, phases and review. */
+export const MAX_REPAIRS = 3;
+
+/** The nodes that rule on a rejection. */
+const JUDGES = ["vetted", "advance", "outcome"];
+
+/** What follows from a reviewer's findings. Each ruling carries the run's whole record of repairs forward. */
+export interface Ruling {
+  action: "accept" | "repair" | "redesign" | "stuck";
+  tried: string[];
+  issues: Issue[];
+}
+
+/** The run's rulings, from this round and the last, those with the longest record first. */
+export function rulingsIn(read: Reader): Ruling[] {
+  return JUDGES.flatMap((node) => [read(node), read(`previous.${node}`)])
+    .filter((ruling) => ruling !== undefined)
+    .map((ruling) => ruling as unknown as Ruling)
+    .sort((a, b) => b.tried.length - a.tried.length);
+}
+
+/** A defect goes back to the worker and a design flaw to the thinker, until the rounds are used up. */
+export function rule(read: Reader, issues: Issue[], hasThinker: boolean): Ruling {
+  const tried = rulingsIn(read)[0]?.tried ?? [];
+  if (issues.length === 0) return { action: "accept", tried, issues };
+  if (tried.length >= MAX_REPAIRS) return { action: "stuck", tried, issues };
+  const action = hasThinker && issues.some(({ cause }) => cause === "design") ? "redesign" : "repair";
+  return {
+    action,
+    tried: [...tried, `Round ${tried.length + 1}, ${action}: ${issues.map(describeIssue).join("; ")}`],
+    issues,
+  };
+}

@@ -1,0 +1,28 @@
+import type { Bus } from "../../bus/bus.js";
+import { notFound } from "../../core/errors.js";
+import { suggest } from "../../core/suggest.js";
+import { type JsonObject, parseJson } from "../../graph/json.js";
+import { findRun, type Launched, type LaunchOptions, launch } from "../launch.js";
+import { checkInputs, PATTERNS } from "./inputs.js";
+
+/** Starts one pattern. It is the graph of that name, so a project's own file shadows it. */
+export async function createPattern(
+  bus: Bus,
+  options: LaunchOptions & { pattern: string; inputs: JsonObject },
+): Promise<Launched> {
+  const { pattern, inputs } = options;
+  const names = [...PATTERNS.keys()];
+  if (!names.includes(pattern))
+    throw notFound(
+      "GRAPH_NOT_FOUND",
+      `There is no pattern "${pattern}".`,
+      await suggest(pattern, names, "patterns"),
+    );
+  const { areas } = inputs;
+  checkInputs({ ...inputs, areas: typeof areas === "string" ? (parseJson(areas) ?? areas) : areas });
+  return launch(bus, options, { name: pattern }, inputs);
+}
+
+export function resumePattern(bus: Bus, { run }: { run?: string | undefined } = {}): Promise<Launched> {
+  return findRun(bus, [...PATTERNS.keys()], run);
+}

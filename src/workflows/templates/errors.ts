@@ -1,0 +1,14 @@
+import { type Fault, GatepostError } from "../../core/errors.js";
+
+export type Tool = "compose" | "play";
+
+/** The composer's and the player's codes overlap, so each error says whose it is. */
+export function toolError(
+  tool: Tool,
+  fault: Fault,
+  code: string,
+  cause: string,
+  next: string,
+): GatepostError {
+  return new GatepostError(fault, code, `${code}: ${cause}`, { next, details: { tool } });
+}
