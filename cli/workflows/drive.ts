@@ -1,0 +1,121 @@
+import type { Command } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
+import { runState } from "../../src/bus/runs/follow.js";
+import { nextInRun } from "../../src/bus/runs/next.js";
+import { safeLine } from "../../src/core/text.js";
+import { isObject, type Json } from "../../src/graph/json.js";
+import type { Reader } from "../../src/graph/paths.js";
+import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
+import { readerFor } from "../../src/graph/run/values.js";
+import type { Warning } from "../../src/workflows/extend.js";
+import type { Launched, LaunchOptions } from "../../src/workflows/launch.js";
+import { exitWith } from "../exit.js";
+import { meOption } from "../flags.js";
+import { addWorkFlags, asDriver, limitsOf, reportEnvelope, type WorkFlags } from "../graph/shared.js";
+import { answererOf, workAtTerminal } from "../graph/work.js";
+import { print, warn } from "../output.js";
+import { errorsAsJson } from "../run.js";
+import { hasTerminal } from "../terminal.js";
+import { Dialogue } from "./dialogue.js";
+
+/** No workflow hands out more at once, so by default its own limit is the only one. */
+const JOBS = 12;
+
+export interface WorkflowFlags extends WorkFlags {
+  requireUser?: boolean;
+}
+
+/** Puts one step's question to the person. It gives undefined for a step that it does not know. */
+export type Asker = (dialogue: Dialogue, node: IssuedNode, read: Reader) => Promise<unknown>;
+
+export interface Workflow {
+  /** Finds or creates the run. */
+  launch(bus: Bus, options: LaunchOptions): Promise<Launched>;
+  /** The run existed, so its open steps get their whole time again. */
+  resumes: boolean;
+  ask: Asker;
+  /** The command that carries an unfinished run on. */
+  resume(envelope: Envelope): string;
+  /** False for a verdict that a script should see as exit code 1. */
+  isSuccess?(verdict: Json): boolean;
+  /** What a person reads in place of the envelope, where that is better. */
+  summary?(envelope: Envelope, bus: Bus): Promise<string[] | undefined> | string[] | undefined;
+}
+
+export function addWorkflowFlags(command: Command): Command {
+  errorsAsJson(command);
+  addWorkFlags(command)
+    .option("--require-user", "make every question a gate that only an approver's signature answers")
+    .addOption(meOption("who is acting (default: $AM_ME, else driver)"));
+  for (const option of command.options) {
+    if (option.long === "--jobs")
+      option.description = "how many commands to run at once (default: all that are ready)";
+  }
+  return command;
+}
+
+/** Whether a person is there to be asked. `--json` means that a program is. */
+export function isAttended(flags: WorkflowFlags): boolean {
+  return hasTerminal() && !flags.json;
+}
+
+/** The value of a flag such as `--continue [id]`. */
+export function optionalValue(flag: string | boolean | undefined): string | undefined {
+  return typeof flag === "string" ? flag : undefined;
+}
+
+export function printLines(lines: readonly string[]): Promise<void> {
+  return print(lines.flatMap((line) => line.split("\n").map(safeLine)).join("\n"));
+}
+
+function warningsIn({ state }: Envelope): Set<string> {
+  const all = Object.values(state).flatMap((result) =>
+    isObject(result) && Array.isArray(result.warnings) ? result.warnings : [],
+  );
+  return new Set(
+    (all as unknown as Warning[]).map(({ code, message }) =>
+      /^W\d/.test(code) ? `${code}: ${message}` : message,
+    ),
+  );
+}
+
+/**
+ * Starts or resumes a workflow and takes it as far as this call can: to its end with `--exec`, through its
+ * questions at a terminal, and otherwise to its first envelope.
+ */
+export async function drive(flags: WorkflowFlags, workflow: Workflow): Promise<void> {
+  const works = answererOf(flags) !== undefined || isAttended(flags);
+  await asDriver(flags, async (bus, me) => {
+    const { run, warnings } = await workflow.launch(bus, { me, requireUser: flags.requireUser });
+    if (!flags.json) for (const warning of warnings) warn(warning);
+
+    const show = async (envelope: Envelope): Promise<void> => {
+      const { failed, stopped, verdict } = envelope;
+      if (failed || stopped || (verdict && workflow.isSuccess?.(verdict) === false)) exitWith("failure");
+      if (flags.json)
+        return reportEnvelope(bus, flags, { ...envelope, ...(warnings.length > 0 && { warnings }) });
+      for (const warning of warningsIn(envelope)) warn(warning);
+      const summary = await workflow.summary?.(envelope, bus);
+      await (summary ? printLines(summary) : reportEnvelope(bus, flags, envelope));
+      if (envelope.done || summary) return;
+      await printLines([`Or have a command answer the steps: ${workflow.resume(envelope)} --exec 'COMMAND'`]);
+    };
+    if (!works)
+      return show(await nextInRun(bus, run, { me, reissue: workflow.resumes, limits: limitsOf(flags) }));
+
+    const ask = async (node: IssuedNode, signal: AbortSignal): Promise<string | undefined> => {
+      const state = await runState(bus, run);
+      const dialogue = new Dialogue(signal);
+      if (node.retry) warn(`That was turned down: ${node.retry.error}`);
+      const own = await workflow.ask(dialogue, node, readerFor(state, state.steps[node.ref]));
+      const answer = (own ?? (await dialogue.oneWord(node))) as Json | undefined;
+      return answer === undefined ? undefined : JSON.stringify(answer);
+    };
+    const settings = { jobs: JOBS, ...flags, reissue: workflow.resumes };
+    await workAtTerminal(bus, run, me, settings, {
+      ask,
+      show,
+      tracks: ({ kind, state }) => kind === "agent" && state !== "skipped",
+    });
+  });
+}
