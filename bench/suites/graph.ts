@@ -28,7 +28,8 @@ const CLASSIFIED = JSON.stringify({
 export const suite: Suite = async (bench) => {
   const site = await bench.site();
   await presets(bench, site);
-  for (const steps of [1000, 10_000]) await fanOut(bench, await bench.site(), steps);
+  for (const steps of new Set([1000, Math.min(10_000, bench.size)]))
+    await fanOut(bench, await bench.site(), steps);
 };
 
 async function presets(bench: Bench, site: Site): Promise<void> {

@@ -28,7 +28,8 @@ export class Crew {
   readonly worker: Worker;
   private readonly tasks = new Map<number, Task>();
   private readonly errors: unknown[] = [];
-  private hasNews = false;
+  /** A task has ended since the last pause. */
+  hasNews = false;
   private wake: (() => void) | undefined;
 
   constructor(

@@ -109,8 +109,8 @@ class Shift {
       if (obstacle?.code === "GRAPH_UNTRUSTED" && isOursToTrust && this.isIdle()) throw obstacle;
       if (obstacle) this.mention(obstacle.message, obstacle);
       this.offerQuestions();
-      if (options.wait === false && this.isIdle() && !(options.answer && (obstacle || this.hasAgentSteps())))
-        return false;
+      const awaitsOthers = options.answer !== undefined && (obstacle !== undefined || this.hasAgentSteps());
+      if (options.wait === false && this.isIdle() && !crew.hasNews && !awaitsOthers) return false;
       await refreshMirror(run);
     }
     if (run.state.ending) return false;
