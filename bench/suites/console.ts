@@ -1,0 +1,110 @@
+import { equal, match } from "node:assert/strict";
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { launchBrowser } from "../../scripts/browser.js";
+import type { Bus } from "../../src/index.js";
+import type { Bench, Suite } from "../bench.js";
+import { BODY, type Site } from "../site.js";
+
+const TOPICS = 1000;
+/** One topic in so many has an open gate. */
+const GATE_EVERY = 20;
+
+export const suite: Suite = async (bench) => {
+  const site = await bench.site();
+  // A tenth of all messages are on the thread that is read.
+  await site.seed(bench.size, (index) => ({ thread: index % 10 === 0 ? "busy" : `t/${index % 1999}` }));
+  const bus = await site.open();
+  for (let topic = 0; topic < TOPICS; topic++) await fill(bench, bus, `t${topic}`, topic % GATE_EVERY === 0);
+  rmSync(join(bus.root, "cache"), { recursive: true, force: true });
+
+  const browser = await launchBrowser();
+  let server: ChildProcess | undefined;
+  try {
+    const page = await browser.newPage();
+    const started = performance.now();
+    server = startConsole(bench, site);
+    const url = String((await once(server.stdout as NodeJS.ReadableStream, "data"))[0]).trim();
+    bench.report({
+      work: `start, ${TOPICS} topics and no cache`,
+      via: "console",
+      ms: performance.now() - started,
+    });
+    await measure(bench, bus, page, url);
+  } finally {
+    server?.kill();
+    await browser.close();
+  }
+};
+
+function startConsole({ product: { amq, env } }: Bench, site: Site): ChildProcess {
+  const args = [amq, "console", "--no-open", "--port", "0"];
+  return spawn(process.execPath, args, { cwd: site.folder, env, stdio: ["ignore", "pipe", "ignore"] });
+}
+
+async function fill({ product: { library } }: Bench, bus: Bus, topic: string, asks: boolean): Promise<void> {
+  await library.startSpec(bus, { from: "ada", to: ["bo"], topic, body: BODY });
+  for (const step of asks ? ["research", "discuss"] : ["research"]) {
+    for (const from of ["ada", "bo"]) await library.sendSpecStep(bus, { from, topic, step, body: BODY });
+  }
+  if (!asks) return;
+  await library.sendSpecStep(bus, { from: "ada", topic, step: "draft", body: BODY });
+  await library.sendSpecStep(bus, { from: "bo", topic, step: "review", verdict: "agree", body: BODY });
+  await library.presentSpec(bus, { from: "ada", topic, body: BODY });
+}
+
+/** Resolves to the page's text in the frame that first shows `text`. */
+function painted(page: Page, text: string): Promise<string> {
+  return page.evaluate(`new Promise((resolve) => {
+    const look = () => document.body?.textContent.includes(${JSON.stringify(text)}) &&
+      requestAnimationFrame(() => resolve(document.title + document.body.textContent), observer.disconnect());
+    const observer = new MutationObserver(look);
+    observer.observe(document, { childList: true, subtree: true, characterData: true });
+    look();
+  })`);
+}
+
+async function measure(bench: Bench, bus: Bus, page: Page, url: string): Promise<void> {
+  const { library } = bench.product;
+  const among = `${bench.among} and ${TOPICS} topics`;
+  const open = (work: string, place: string, awaited: string, expected: RegExp, ms?: number): Promise<void> =>
+    bench.time(`${work}, ${among}`, "console", {
+      warmUp: 0,
+      runs: 5,
+      goal: ms ? { ms } : undefined,
+      before: () => page.goto("about:blank"),
+      act: () => page.goto(`${url}#/${place}`, { waitUntil: "commit" }).then(() => painted(page, awaited)),
+      check: (text) => match(text, expected),
+    });
+  const arrival = (work: string, write: (text: string) => Promise<unknown>): Promise<void> =>
+    bench.time(`${work}, ${among}`, "console", {
+      warmUp: 1,
+      runs: 11,
+      goal: { ms: 100 },
+      before: () => page.waitForTimeout(200),
+      act: async (run) => (await Promise.all([painted(page, `news ${run}.`), write(`news ${run}.`)]))[0],
+      check: (text, run) => equal(text.split(`news ${run}.`).length, 2),
+    });
+
+  await open(
+    "the first screen",
+    "",
+    "t0 plan",
+    new RegExp(`^\\(${TOPICS / GATE_EVERY}\\).*All ${TOPICS}`),
+    500,
+  );
+  await arrival("a new topic shows", (subject) =>
+    library.startSpec(bus, { from: "ada", to: ["bo"], topic: crypto.randomUUID(), subject, body: BODY }),
+  );
+  const [gate] = await library.listGates(bus);
+  await open("a gate", `gate?topic=t0&id=${gate?.id}`, "Your decision", /Draft 1/, 500);
+  await open("the list of threads", "threads", "ada: ", /spec\//);
+  await open("a search", "search?q=%22Note 4990%22", "with “", /\d+ messages? with/);
+  await open("a long thread", "thread?thread=busy", "Note ", /Show earlier messages/);
+  await arrival("a new message shows", (body) =>
+    library.send(bus, { from: "ada", to: ["bo"], thread: "busy", body }),
+  );
+}
