@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { outage } from "./data/connection.js";
 import { ApproversPage } from "./pages/approvers.js";
 import { GatePage } from "./pages/gate/page.js";
@@ -13,7 +13,7 @@ import { TopicPage } from "./pages/topic.js";
 import { TopicsPage } from "./pages/topics.js";
 import { Sentence } from "./parts/basics.js";
 import { Sidebar } from "./parts/sidebar.js";
-import { Notice } from "./parts/states.js";
+import { Notice, Problem } from "./parts/states.js";
 import { type Route, route } from "./routes.js";
 
 export function App(): VNode {
@@ -34,10 +34,20 @@ export function App(): VNode {
       <main ref={main} tabIndex={-1}>
         <Outage />
         <div class={`page ${page}-page`} key={place}>
-          {pageAt(route.value)}
+          <Page route={route.value} />
         </div>
       </main>
     </>
+  );
+}
+
+/** A page that cannot be drawn must not take the navigation with it. */
+function Page({ route }: { route: Route }): VNode {
+  const [error] = useErrorBoundary(reportError);
+  return error ? (
+    <Problem failure={{ message: `This page could not be shown (${error}).` }} />
+  ) : (
+    pageAt(route)
   );
 }
 

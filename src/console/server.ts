@@ -14,6 +14,8 @@ import { Ceremonies } from "./signing/ceremonies.js";
 import { readLockedKey } from "./signing/key.js";
 import { Registrations } from "./signing/passkeys.js";
 
+import { overview } from "./views/overview.js";
+
 const API_PREFIX = "/api/";
 const STATUS: Partial<Record<Fault, number>> = { usage: 400, "not-found": 404, refused: 409 };
 
@@ -46,6 +48,8 @@ export async function startConsole(bus: Bus, options: ConsoleOptions = {}): Prom
     assets: loadAssets(),
     services: { bus, keyPath, ceremonies: new Ceremonies(), registrations: new Registrations() },
   };
+  // After an upgrade or a long absence every topic must be folded, which the first screen should not wait for.
+  await overview(bus);
   const { port, close } = await listenOnLoopback((request, response) => {
     respond(site, request, response).catch((error: unknown) => fail(response, error));
   }, options.port);

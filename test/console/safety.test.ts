@@ -163,6 +163,24 @@ describe.each(STORES)("the token alone, on %s", (store) => {
     expect(await leaks()).toEqual(["unread", "timeline", "message", "search"]);
   });
 
+  test("answers a team run's unsigned question, once, and only if it fits", async () => {
+    const project = await newProject(store);
+    const text = "---\nname: g\nnodes: {pick: {kind: human, schema: {enum: [a, b]}}}\n---\n## pick\nWhich?\n";
+    const { run } = await startRun(project.bus, {
+      graph: { text },
+      executor: "team",
+      me: "ada",
+      home: project.home,
+    });
+    const { url } = await serve(project);
+    const answer = async (text: string) =>
+      (await callConsole(url, "answerStep", { run, ref: "pick", round: 1, text })).json;
+    expect((await answer('"c"')).error.code).toBe("PARSE_FAILED");
+    expect((await answer('"b"')).state).toBe("done");
+    expect((await answer('"a"')).error.code).toBe("INVALID_STATE");
+    expect((await callConsole(url, "run", { run })).json.verdict).toBe("b");
+  });
+
   test("sees an agent as stuck once its mail or its turn has waited ten minutes", async () => {
     const project = await newProject(store);
     await specAt(project, "auth", "review");

@@ -53,10 +53,11 @@ test("a list keeps the numbers that its author wrote", () => {
   expect(items.map(({ attributes }) => attributes.value)).toEqual(["1", "1", "7"]);
 });
 
-test("text that is too long or too deep is shown as written", () => {
+test("text that is too long, too deep or too wide is shown as written", () => {
   for (const text of [
     "*a* ".repeat(MAX_MARKDOWN_LENGTH / 4 + 1),
     `${">".repeat(5000)} deep`,
+    `${"a|".repeat(200)}\n${"-|".repeat(200)}\n${"b\n".repeat(200)}\n`.repeat(100),
     `${"*a ".repeat(9000)}${"b* ".repeat(9000)}`,
   ]) {
     expect(tagsOf(text)).toEqual(["as-written"]);

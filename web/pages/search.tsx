@@ -36,11 +36,12 @@ function Results({ query, terms }: { query: string; terms: string[] }): VNode {
   return (
     <>
       <PageHead title="Search">
-        {loaded.data && `${countOf(loaded.data.total, "message")} with “${visible(query)}”`}
+        {loaded.data &&
+          `${loaded.data.more ? "The newest " : ""}${countOf(loaded.data.hits.length, "message")} with “${visible(query)}”`}
       </PageHead>
       <Await loaded={loaded}>
-        {({ hits, total }) =>
-          total === 0 ? (
+        {({ hits, more }) =>
+          hits.length === 0 ? (
             <Empty icon="search" title="Nothing matches" hint={HINT} />
           ) : (
             <>
@@ -61,7 +62,7 @@ function Results({ query, terms }: { query: string; terms: string[] }): VNode {
                   </li>
                 ))}
               </ul>
-              {total > hits.length && <MoreButton onClick={() => setLimit(limit * 2)} />}
+              {more && <MoreButton onClick={() => setLimit(limit * 2)} />}
             </>
           )
         }

@@ -23,6 +23,16 @@ const parser = new MarkdownIt({ html: false, linkify: true }).disable(["referenc
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 parser.normalizeLink = parser.normalizeLinkText = (address) => address;
 parser.validateLink = () => true;
+// Short rows of a wide table are padded, so a few lines can ask for a million cells.
+parser.block.ruler.before("table", "budget", (state) => {
+  if (!isOverBudget(state.tokens, state.src)) return false;
+  state.line = state.lineMax;
+  return true;
+});
+
+function isOverBudget(tokens: readonly Token[], source: string): boolean {
+  return tokens.length > 2 * source.length + 100;
+}
 
 /**
  * Markdown as a tree that hides nothing, since a person signs for all that an agent will read.
@@ -33,6 +43,7 @@ export function parseMarkdown(given: string): Node[] {
   if (source.length > MAX_MARKDOWN_LENGTH) return [asWritten(source)];
   const lines = source.split("\n");
   const tokens = parser.parse(source, {});
+  if (isOverBudget(tokens, source)) return [asWritten(source)];
   const starts = tokens.flatMap(({ level, nesting }, index) => (level === 0 && nesting >= 0 ? index : []));
   return starts.flatMap((start, index) => {
     const end = starts[index + 1];

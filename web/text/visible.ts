@@ -1,4 +1,4 @@
-const UNSEEN = /(?:(?![\t\n\r])[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029])+/gu;
+const UNSEEN = /(?:(?![\t\n\r])[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029]){1,1000}/gu;
 /** What emoji and joining scripts need: at most one selector and one joiner in a row. */
 const HARMLESS = /^[\ufe0e\ufe0f]?[\u200c\u200d]?$/;
 
