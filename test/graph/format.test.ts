@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parseGraph, parseProfile } from "../../src/graph/format/parse.js";
 import { checkLimits, parsePairs, resolveInputs } from "../../src/graph/inputs.js";
 import { toMermaid } from "../../src/graph/mermaid.js";
+import { showGraph } from "../../src/index.js";
+import { temporaryFolder } from "../support/process.js";
 import { agent, edges, graphText, thrown } from "./table.js";
 
 const parse = (text) => parseGraph(text, "g.md");
@@ -190,9 +192,10 @@ describe("inputs", () => {
 describe("what ships", () => {
   it.each(readdirSync("protocols/graphs").filter((file) => file.endsWith(".md")))(
     "%s loads without a warning",
-    (file) => {
-      const { graph, report } = parse(readFileSync(`protocols/graphs/${file}`, "utf8"));
-      expect([`${graph.name}.md`, report.warnings]).toEqual([file, []]);
+    async (file) => {
+      const empty = temporaryFolder();
+      const { graph, warnings } = await showGraph({ name: file.slice(0, -3) }, { cwd: empty, home: empty });
+      expect([`${graph.name}.md`, warnings]).toEqual([file, []]);
     },
   );
 
