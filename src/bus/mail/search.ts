@@ -37,7 +37,6 @@ export interface Searched {
   hits: Hit[];
   /** Older messages match too. */
   more: boolean;
-  total: number;
 }
 
 /**
@@ -71,9 +70,9 @@ export async function search(bus: Bus, options: SearchOptions): Promise<Searched
       latest = [...latest, ...found.map((judged) => toHit(judged, patterns))].slice(-wanted);
     }
     hits = hits.concat(latest.reverse());
-    if (hits.length > limit) return { hits: hits.slice(0, limit), more: true, total: hits.length };
+    if (hits.length > limit) return { hits: hits.slice(0, limit), more: true };
   }
-  return { hits, more: false, total: hits.length };
+  return { hits, more: false };
 }
 
 /** What there is to search, the newest stretch first. A store reads only forwards, so each one runs that way. */
