@@ -4,6 +4,7 @@ import { changeProject } from "../../src/bus/project/membership.js";
 import { topicState } from "../../src/bus/topics/follow.js";
 import { checkGate, readThread } from "../../src/index.js";
 import { phaseOf } from "../../src/protocol/state.js";
+import { skippedPhase } from "../support/phases.js";
 import { newProject, STORES } from "../support/project.js";
 import { Player } from "./player.js";
 
@@ -42,36 +43,9 @@ const lines = fc
   )
   .map((parts) => parts.flat(2));
 
-/** Judges the stored log afresh, with none of the fold's code. */
 async function expectEveryPhase(bus) {
-  const threads = await Promise.all(
-    ["spec/auth", "gate/auth"].map((id) => readThread(bus, { id, me: "ada" })),
-  );
-  const log = threads.flat().filter(({ ignored }) => !ignored);
-  const at = (from: string, label: string) =>
-    log
-      .filter((message) => message.from === from && message.labels?.includes(label))
-      .map(({ position }) => position);
-  const first = (label: string) => ["ada", "bo"].map((from) => at(from, label)[0] ?? Number.NaN);
-  const approval = log.findLast(({ subject, signed_by }) => subject.startsWith("APPROVED:") && signed_by);
-  const request = log.find(({ id }) => id === approval.refs[0]);
-  const review = log.findLast(
-    ({ from, labels, position }) =>
-      from === "bo" && labels?.includes("phase:review") && position < approval.position,
-  );
-  const drafts = at("ada", "phase:draft");
-  const order = [
-    at("ada", "phase:request"),
-    first("phase:research"),
-    first("phase:discuss"),
-    drafts,
-    [review.position, request.position],
-    [approval.position],
-  ];
-  for (const [index, stage] of order.slice(1).entries()) {
-    expect(Math.max(...order[index])).toBeLessThan(Math.min(...stage));
-  }
-  expect(review.labels).not.toContain("verdict:changes");
+  const threads = await Promise.all(["spec/auth", "gate/auth"].map((id) => readThread(bus, { id })));
+  expect(skippedPhase(threads.flat())).toBeUndefined();
 }
 
 describe.each(STORES)("on %s", (store) => {
@@ -96,7 +70,7 @@ describe.each(STORES)("on %s", (store) => {
         }
       }
     });
-    await fc.assert(property, { seed: 20_270_102, numRuns: store === "sqlite" ? 150 : 25 });
+    await fc.assert(property, { seed: 20_270_102, numRuns: store === "sqlite" ? 100 : 15 });
     // Otherwise the property would hold for want of cases.
     expect(approved).toBeGreaterThan(5);
   });

@@ -1,0 +1,149 @@
+// One agent, which sends, drains, takes part in specs and works graphs until it is killed.
+// With "settle" it begins nothing new, and exits once its group's spec and run have ended.
+import { openSync, readFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import * as gatepost from "../../dist/lib/index.js";
+import { AGENTS, GRAPH, ITEMS, mailOf, SECRETS, secretOf, THREADS } from "./cast.mjs";
+
+const [folder, me, seed, mode] = process.argv.slice(2);
+const settling = mode === "settle";
+const team = Math.floor(AGENTS.indexOf(me) / 4);
+const members = AGENTS.slice(team * 4, team * 4 + 4);
+const pick = (choices) => choices[Math.floor(Math.random() * choices.length)];
+
+const history = openSync(join(folder, `${me}.history`), "a");
+const record = (event) => writeSync(history, `\n${JSON.stringify(event)}`);
+
+/** Where each job has got to. It outlives the process, as an agent's own notes would. */
+const progressPath = join(folder, `${me}.progress`);
+const progress = JSON.parse(readFileSync(progressPath, "utf8"));
+const progressFile = openSync(progressPath, "r+");
+function advance(job) {
+  progress[job]++;
+  writeSync(progressFile, JSON.stringify(progress).padEnd(100), 0);
+}
+
+/** Repeats `work` until it returns true. Every error goes into the history, for the checker to judge. */
+async function repeat(work) {
+  for (;;) {
+    try {
+      if (await work()) return;
+      await nextTurn();
+    } catch (error) {
+      record({
+        type: "error",
+        code: error.code ?? "UNEXPECTED",
+        fault: error.fault,
+        message: error.fault ? error.message : error.stack,
+      });
+      await sleep(100);
+    }
+  }
+}
+
+let bus;
+await repeat(async () => {
+  bus = await gatepost.openBus({ cwd: folder });
+  return true;
+});
+
+async function noteSecrets(output) {
+  const secrets = [...JSON.stringify(output).matchAll(SECRETS)].filter(([, , author]) => author !== me);
+  if (secrets.length === 0) return;
+  const by = await bus.store.lastPosition();
+  for (const [, topic, author] of secrets) record({ type: "saw", topic, author, by });
+}
+
+let inDoubt = true;
+async function sendOne() {
+  const mail = mailOf(seed, me, progress.mail);
+  if (mail.idempotencyKey || !inDoubt) {
+    inDoubt = true;
+    const { id } = await gatepost.send(bus, mail);
+    record({ type: "sent", id, subject: mail.subject });
+  }
+  advance("mail");
+  inDoubt = false;
+  // On the embedded store nothing else would leave the processor to the other agents.
+  await sleep(2);
+  return settling;
+}
+
+async function drainSome() {
+  const { messages, remaining } = await gatepost.drain(bus, { me }, async ({ messages: shown }) => {
+    // Printing takes time, and a kill must be able to land in it.
+    await nextTurn();
+    for (const { id, redelivered } of shown) record({ type: "shown", id, redelivered });
+  });
+  await noteSecrets(messages);
+  if (remaining === 0) await sleep(250);
+}
+
+async function readOne() {
+  const thread = pick(THREADS);
+  const after = Math.max((await bus.store.lastPosition()) - 400, 0);
+  const messages = await gatepost.readThread(bus, { id: thread, me, after });
+  record({ type: "read", thread, after, ids: messages.map(({ id }) => id) });
+  await sleep(500);
+}
+
+/** In each of a group's topics one member is main, two are partners, and the fourth signs for the person. */
+async function takePart() {
+  const topic = `t${team}-${progress.topic}`;
+  const [main, one, other, person] = members.map((_, index) => members[(index + progress.topic) % 4]);
+  const status = await gatepost.specStatus(bus, topic).catch((error) => {
+    if (error.code !== "UNKNOWN_TOPIC") throw error;
+  });
+  if (status?.phase === "done") return advance("topic");
+  if (!status && settling) return true;
+  if (!status && me === main)
+    await gatepost.startSpec(bus, { from: me, to: [one, other], topic, body: "Why?" });
+  if (status) await noteSecrets(await gatepost.readThread(bus, { id: `spec/${topic}`, me }));
+
+  const mine = status?.waiting_on.includes(me);
+  const step = mine
+    ? status.phase
+    : status && Math.random() < 0.1 && pick(["research", "draft", "present", "execute"]);
+  const message = { from: me, topic, body: step === "research" ? secretOf(topic, me) : "Words." };
+  if (status?.waiting_on.includes("user") && me === person) {
+    const signer = gatepost.unlockKey(gatepost.readKeyFile(join(folder, "approver.key")));
+    await gatepost.answerGate(bus, { topic, signer, verdict: Math.random() < 0.8 ? "approved" : "denied" });
+  } else if (step === "present") await gatepost.presentSpec(bus, message);
+  else if (step === "review") {
+    const verdict = Math.random() < 0.9 ? "agree" : "changes";
+    await gatepost.sendSpecStep(bus, { ...message, step, verdict, draft: status.draft });
+  } else if (step) await gatepost.sendSpecStep(bus, { ...message, step: step === "execute" ? "done" : step });
+  await sleep(200);
+}
+
+/** All four members of a group work each of its runs. */
+async function workOne() {
+  const id = `r${team}-${progress.run}`;
+  const exists = (await bus.store.threads({ family: "graph" })).some(
+    ({ thread }) => thread === `graph/${id}`,
+  );
+  if (!exists && settling) return true;
+  // One member begins each run, after a pause that leaves most of the processor to the mail.
+  if (!exists) await sleep(1000);
+  if (!exists && me !== members[progress.run % 4]) return false;
+  if (!exists)
+    await gatepost.createRun(bus, {
+      id,
+      me,
+      graph: { text: GRAPH },
+      inputs: { items: JSON.stringify(ITEMS) },
+    });
+  async function answer({ node }) {
+    await sleep(Math.random() * 400);
+    record({ type: "answered", run: id, ref: node.ref });
+    return { text: me };
+  }
+  const { done } = await gatepost.workRun(bus, id, { me, jobs: 1, answer });
+  if (done) advance("run");
+}
+
+void repeat(drainSome);
+void repeat(readOne);
+await Promise.all([sendOne, takePart, workOne].map(repeat));
+process.exit(0);

@@ -1,0 +1,54 @@
+// What the agents and the checker agree on. Plain JavaScript, so that a killed agent restarts quickly.
+import { createHash } from "node:crypto";
+
+export const AGENTS = Array.from({ length: 16 }, (_, index) => `a${index}`);
+export const THREADS = Array.from({ length: 40 }, (_, index) => `talk/${index}`);
+export const ITEMS = ["p", "q", "r", "s"];
+
+/** Numbers from 0 to 255 that depend on the arguments alone. */
+export function dice(...parts) {
+  return createHash("sha512").update(parts.join("/")).digest();
+}
+
+/** An agent's nth message. Every other one has a key, and is sent again if its outcome was not heard. */
+export function mailOf(seed, from, n) {
+  const [thread, count, size, urgent, ...picks] = dice(seed, from, n);
+  const others = AGENTS.filter((agent) => agent !== from);
+  return {
+    from,
+    to: [...new Set(picks.slice(0, count < 200 ? 1 : 3).map((pick) => others[pick % others.length]))],
+    thread: THREADS[thread % THREADS.length],
+    subject: `${from}#${n}`,
+    body: `${from}#${n} é\r\n`.repeat(1 + (size % 100)),
+    priority: urgent < 10 ? "urgent" : undefined,
+    idempotencyKey: n % 2 === 0 ? String(n) : undefined,
+  };
+}
+
+/** Research holds this, so that any output can be searched for it. */
+export const secretOf = (topic, author) => `SECRET:${topic}:${author}.`;
+export const SECRETS = /SECRET:([\w-]+):(\w+)\./g;
+
+export const GRAPH = `---
+name: sweep
+input:
+  items: {type: json, required: true}
+nodes:
+  each: {kind: foreach, over: items}
+  look: {kind: agent, profile: synthesizer}
+  all: {kind: join}
+  sum: {kind: agent, profile: synthesizer}
+edges:
+  - {from: each, to: look}
+  - {from: look, to: all}
+  - {from: all, to: sum}
+---
+
+## look
+
+Look at {item}.
+
+## sum
+
+Sum up {all}.
+`;

@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Bus, listRuns, listSpecs, readThread, showRun, showStep } from "../../src/index.js";
+import { AGENTS, mailOf, THREADS } from "./cast.mjs";
+
+/** What the agents wrote down, and what the store holds afterwards. */
+export async function gatherEvidence(bus: Bus, folder: string, seed: number) {
+  const history = [...AGENTS, "user"].flatMap((agent) =>
+    readFileSync(join(folder, `${agent}.history`), "utf8")
+      .split("\n")
+      // A kill can cut a line short.
+      .filter((line) => line.endsWith("}"))
+      .map((line) => ({ agent, ...JSON.parse(line) })),
+  );
+  const mail = [];
+  for (const id of THREADS) {
+    for (const { body, ...message } of await readThread(bus, { id })) {
+      const [from, n] = message.subject.split("#");
+      const { body: sent, to } = mailOf(seed, from, Number(n));
+      mail.push({ ...message, intact: body === sent && message.to.join() === to.join() });
+    }
+  }
+  const topics = [];
+  for (const { topic, phase } of await listSpecs(bus, { all: true })) {
+    const threads = await Promise.all(
+      ["spec", "gate"].map((family) => readThread(bus, { id: `${family}/${topic}` })),
+    );
+    topics.push({ topic, phase, log: threads.flat() });
+  }
+  const runs = [];
+  for (const { run, status } of await listRuns(bus)) {
+    const steps = [];
+    for (const { ref } of (await showRun(bus, run)).steps.filter(
+      ({ node }) => node === "look" || node === "sum",
+    )) {
+      const { attempts } = await showStep(bus, run, ref);
+      steps.push({ ref, results: attempts.flatMap(({ answers }) => answers.map(({ text }) => text)) });
+    }
+    runs.push({ run, status, steps });
+  }
+  return { history, mail, topics, runs, damage: await bus.store.check() };
+}
+
+export type Evidence = Awaited<ReturnType<typeof gatherEvidence>>;
