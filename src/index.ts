@@ -1,4 +1,18 @@
 export { Bus, openBus } from "./bus/bus.js";
+export { type AmqImported, type AmqImportOptions, importAmq } from "./bus/data/amq/import.js";
+export type { Unreadable } from "./bus/data/amq/survey.js";
+export { type Archived, type ArchiveOptions, archive } from "./bus/data/archive.js";
+export {
+  backup,
+  type Exported,
+  exportProject,
+  exportToFile,
+  type FileTarget,
+  type Withheld,
+} from "./bus/data/export.js";
+export type { Progress } from "./bus/data/progress.js";
+export { importFile, type Restored, type RestoreOptions, restore } from "./bus/data/restore.js";
+export { type Problem, type Verified, verify } from "./bus/data/verify.js";
 export {
   type DeadLetter,
   listDeadLetters,
