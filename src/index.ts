@@ -110,3 +110,20 @@ export type { Envelope, IssuedNode } from "./graph/run/envelope.js";
 export type { RunProgress } from "./graph/run/progress.js";
 export { createKeyFile, type KeyFile, readKeyFile, relockKey, unlockKey } from "./keys/key-file.js";
 export { fingerprintOf, type Signer } from "./keys/signing.js";
+export type { BrainstormVerdict } from "./workflows/brainstorm/report.js";
+export {
+  type BrainstormOptions,
+  createBrainstorm,
+  discover,
+  resumeBrainstorm,
+} from "./workflows/brainstorm/start.js";
+export type { ComposeVerdict } from "./workflows/compose/pack.js";
+export { createComposition, editComposition, resumeComposition } from "./workflows/compose/start.js";
+export type { DiscussVerdict } from "./workflows/discuss/pack.js";
+export { createDiscussion, type DiscussionOptions, resumeDiscussion } from "./workflows/discuss/start.js";
+export type { Launched, LaunchOptions } from "./workflows/launch.js";
+export { listTemplates } from "./workflows/play/preview.js";
+export { createPlay, playStatus, resumePlay } from "./workflows/play/start.js";
+export type { PlayState } from "./workflows/play/state.js";
+export { createPattern, resumePattern } from "./workflows/specialists/start.js";
+export type { Template } from "./workflows/templates/template.js";
