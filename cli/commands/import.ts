@@ -2,6 +2,7 @@ import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } fr
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { importAmq } from "../../src/bus/data/amq/import.js";
 import { importFile } from "../../src/bus/data/restore.js";
@@ -43,6 +44,8 @@ export function define(command: Command): void {
 
 async function fromAmq(source: string, flags: Flags): Promise<void> {
   const destination = destinationOf(flags);
+  // The list of messages lives through the whole import, and V8 would let garbage reach three times its size.
+  setFlagsFromString("--heap-growing-percent=50");
   const approver = flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
   const result = await withProgress((progressing) =>
     importAmq({ source, approver, ...destination, ...progressing }),

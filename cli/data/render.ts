@@ -59,5 +59,6 @@ export function renderRestored(result: Restored): string {
     created && `Store: ${server ? `the project ${namespace} on ${server}` : "embedded"}`,
     replaced &&
       `The earlier store is kept as a root of its own, ${replaced}. Restart any agent or console that had it open.`,
+    replaced && server && "Other machines go on using the earlier project until they join this one.",
   );
 }
