@@ -24,10 +24,8 @@ export interface HookCall {
 
 /** What to say to a hook's event. Nothing lets the agent go on, as it does wherever there is no root. */
 export async function answerHook(call: HookCall): Promise<HookReply | undefined> {
-  const { event, input, defaults, env } = call;
-  const isIdle =
-    event === "pre-tool-use" ? input.edits.length === 0 : input.fromSubagent || env[QUIET_VARIABLE];
-  if (isIdle) return undefined;
+  const { input, defaults, env } = call;
+  if (!concernsUs(call)) return undefined;
   const folders = [env.CLAUDE_PROJECT_DIR, input.cwd, process.cwd()];
   const bus = await openBus(projectPlace(defaults, env, folders)).catch((error: unknown) => {
     if (codeOf(error) !== "NO_ROOT") throw error;
@@ -37,6 +35,13 @@ export async function answerHook(call: HookCall): Promise<HookReply | undefined>
   } finally {
     await bus?.close();
   }
+}
+
+function concernsUs({ event, input, env }: HookCall): boolean {
+  if (event === "pre-tool-use") return input.edits.length > 0;
+  // Only its terminal interface runs this hook in the background. `claude -p` would wait for it, for good.
+  const isAtTerminal = env.CLAUDE_CODE_ENTRYPOINT === "cli" && env.CLAUDE_CODE_SESSION_ATTENDED !== "0";
+  return !input.fromSubagent && !env[QUIET_VARIABLE] && (event !== "idle" || isAtTerminal);
 }
 
 async function answerOn(bus: Bus, call: HookCall): Promise<HookReply | undefined> {

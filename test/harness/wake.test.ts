@@ -55,12 +55,17 @@ describe.each(STORES)("waking on %s", (store) => {
   test("Claude Code's background hook exits 2 when there is work, and gives way to a later one", async () => {
     const project = await newProject(store);
     const idle = async () => {
-      const hook = project.start("hook claude idle", { input: '{"session_id":"1"}', env: { AM_ME: "bo" } });
+      const hook = project.start("hook claude idle", {
+        input: '{"session_id":"1"}',
+        env: { AM_ME: "bo", CLAUDE_CODE_ENTRYPOINT: "cli" },
+      });
       await eventually(async () =>
         expect((await holderOf(project.bus, { job: "idle", name: "bo" }))?.pid).toBe(hook.child.pid),
       );
       return hook;
     };
+    const headless = { input: '{"session_id":"1"}', env: { AM_ME: "bo", CLAUDE_CODE_ENTRYPOINT: "sdk-cli" } };
+    expect((await project.amq("hook claude idle", headless)).code).toBe(0);
     const [first, second] = [await idle(), await idle()];
     await mail(project.bus, "bo");
     expect([(await first.done).code, (await second.done).code]).toEqual([0, 2]);
