@@ -6,6 +6,7 @@ import type { Bus } from "../bus.js";
 import { toMessage } from "../message.js";
 import { requireMailbox } from "../roster.js";
 import { checkId, findMessage } from "./find.js";
+import { exactTime } from "./receipts.js";
 
 export const MAX_RETRIES = 3;
 const PREFIX = "dlq_";
@@ -120,7 +121,9 @@ function toLetter({ id, note = {}, changedAt }: Delivery): DeadLetter {
     original_file: text("original_file", `${id}.md`),
     failure_reason: text("reason", "parse_error"),
     failure_detail: text("detail", ""),
-    failure_time: new Date(changedAt).toISOString(),
+    failure_time: exactTime(note.emitted_at, changedAt)
+      ? text("failure_time", text("emitted_at", ""))
+      : new Date(changedAt).toISOString(),
     retry_count: Number(note.retry_count) || 0,
     box: note.inspected ? "cur" : "new",
   };

@@ -42,9 +42,16 @@ export function receiptOf(
     sender: flaw ? "" : payload.from,
     consumer: agent,
     stage,
-    emitted_at: changedAt > 0 ? new Date(changedAt).toISOString() : payload.created,
+    emitted_at:
+      exactTime(note?.emitted_at, changedAt) ??
+      (changedAt > 0 ? new Date(changedAt).toISOString() : payload.created),
     detail: stage === "dlq" && typeof note?.detail === "string" ? note.detail : undefined,
   };
+}
+
+/** An imported receipt's time as AMQ wrote it, while the delivery is still as it was imported. */
+export function exactTime(noted: unknown, changedAt: number): string | undefined {
+  return typeof noted === "string" && Date.parse(noted) === changedAt ? noted : undefined;
 }
 
 export interface ReceiptsOptions {
