@@ -97,6 +97,7 @@ export {
   startSpec,
 } from "./bus/topics/spec.js";
 export { type SpecWaited, specStatus, waitForTurn } from "./bus/topics/spec-status.js";
+export { type GateWatchOptions, watchGates } from "./bus/topics/watch.js";
 export type { WaitOptions } from "./bus/wait.js";
 export { type Fault, GatepostError } from "./core/errors.js";
 export { toJson } from "./core/json.js";
