@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { decodeInvitation } from "../../src/bus/teams/invitation.js";
-import { type Joined, join } from "../../src/bus/teams/join.js";
+import { type Joined, joinProject } from "../../src/bus/teams/join.js";
 import { usageError } from "../../src/core/errors.js";
 import { decodeText, readLimited } from "../../src/core/files.js";
 import { LIMITS } from "../../src/core/limits.js";
@@ -30,7 +30,7 @@ export function define(command: Command): void {
       );
       const hasLogin = decodeInvitation(invitation).server.login !== undefined;
       const connection = connectionOf(flags, hasLogin ? {} : process.env);
-      const joined = await join({ root: flags.root, invitation, connection });
+      const joined = await joinProject({ root: flags.root, invitation, connection });
       await report(flags, joined, () => render(joined));
     },
   );

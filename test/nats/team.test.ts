@@ -9,7 +9,7 @@ import { changeProject } from "../../src/bus/project/membership.js";
 import { readSettings } from "../../src/bus/settings.js";
 import { decodeInvitation } from "../../src/bus/teams/invitation.js";
 import { invite, revoke } from "../../src/bus/teams/invite.js";
-import { join as joinProject } from "../../src/bus/teams/join.js";
+import { joinProject } from "../../src/bus/teams/join.js";
 import {
   createKeyFile,
   drain,

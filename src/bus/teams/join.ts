@@ -32,7 +32,7 @@ export interface Joined {
  * Makes a root for an invited agent, or adds the agent to the project's root here. The invitation's
  * key signs once, to hand over to one that never leaves this machine. An interrupted run can be repeated.
  */
-export async function join(options: JoinOptions): Promise<Joined> {
+export async function joinProject(options: JoinOptions): Promise<Joined> {
   const invitation = decodeInvitation(options.invitation);
   const { agent, signer } = invitation;
   const root = rootPath(options);

@@ -5,11 +5,11 @@ import { withoutDoubt } from "./failures.js";
 import type { Ids, Placed } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import { idHeader } from "./layout.js";
+import { nowMs } from "./link.js";
 import type { Log } from "./log.js";
 
-const PATIENCE_SECONDS = 120;
-/** One that took longer was waiting for the server. */
-const LONGEST_ATTEMPT_MS = 100;
+const PATIENCE_MS = 120_000;
+const LONGEST_WAIT_MS = 10_000;
 
 /** Writes one entry: pointers first, then one compare-and-append that makes them true. */
 export class Appender {
@@ -45,13 +45,16 @@ export class Appender {
   }
 
   private async race(entry: Placed): Promise<AppendResult> {
-    for (let attempt = 0, first = process.uptime(); process.uptime() - first < PATIENCE_SECONDS; attempt++) {
-      const started = process.uptime();
+    let earlierMs = Number.POSITIVE_INFINITY;
+    for (let attempt = 0, first = nowMs(); nowMs() - first < PATIENCE_MS; attempt++) {
+      const started = nowMs();
       const result = await this.attempt(entry, await this.log.head(entry));
       if (result.outcome !== "conflict") return result;
-      // A lost attempt slows the others too, so the wait is counted in attempts, however long one takes here.
-      const attemptMs = Math.min((process.uptime() - started) * 1000, LONGEST_ATTEMPT_MS);
-      await sleep(Math.random() * attemptMs * Math.min(2 ** attempt, 8));
+      // Lost attempts slow everyone down, so the wait grows with what one takes. One slow one may be an election.
+      const attemptMs = nowMs() - started;
+      const windowMs = Math.min(attemptMs, earlierMs) * Math.min(2 ** attempt, 64);
+      earlierMs = attemptMs;
+      await sleep(Math.random() * Math.min(windowMs, LONGEST_WAIT_MS));
     }
     throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
       next: "Nothing was stored. Try again.",

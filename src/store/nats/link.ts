@@ -24,7 +24,7 @@ export interface RequestOptions {
 }
 
 /** Uptime, because the clock may jump. */
-const nowMs = (): number => process.uptime() * 1000;
+export const nowMs = (): number => process.uptime() * 1000;
 
 /**
  * Requests to JetStream that outlast a restart or an election. They go through the core client,

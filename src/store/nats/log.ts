@@ -55,35 +55,48 @@ export class Log {
     }
   }
 
-  async threads(session?: string, family?: string): Promise<ThreadInfo[]> {
-    const counts = await this.stream.subjectCounts(this.subjects.threads(session, family));
-    return [...counts].flatMap(([subject, count]) => {
-      const key = this.subjects.threadOf(subject);
-      return key ? [{ ...key, count }] : [];
-    });
+  threads(session?: string, family?: string): Promise<ThreadInfo[]> {
+    return this.counted(this.subjects.threads(session, family));
   }
 
   /** Looks back through the end of the log while that is cheaper than asking for each thread's head. */
   async recentThreads(session: string, limit: number): Promise<(ThreadInfo & { head: number })[]> {
-    const threads = await this.threads(session);
+    const { last_seq: end, num_subjects: everyThread = 0 } = (await this.stream.info()).state;
+    const floor = everyThread > limit ? Math.max(end - 4 * everyThread, 0) : end;
     const heads = new Map<string, number>();
-    const end = threads.length > limit ? await this.stream.lastSequence() : 0;
-    for (const window of windowsBack(end, Math.max(end - 4 * threads.length, 0), 2 * limit)) {
+    for (const window of windowsBack(end, floor, limit)) {
       if (heads.size >= limit) break;
       for await (const page of this.scan(session, window)) {
         for (const { thread, position } of page)
           heads.set(thread, Math.max(heads.get(thread) ?? 0, position));
       }
     }
-    const unseen = heads.size >= limit ? [] : threads.filter(({ thread }) => !heads.has(thread));
-    for (const batch of batchesOf(unseen, PAGE.first)) {
+    const newest = (): [string, number][] =>
+      [...heads].sort((one, other) => other[1] - one[1]).slice(0, limit);
+    const isEnough = heads.size >= limit;
+    const threads =
+      isEnough && limit <= PAGE.most
+        ? (
+            await Promise.all(
+              newest().map(([thread]) => this.counted(this.subjects.thread({ session, thread }))),
+            )
+          ).flat()
+        : await this.threads(session);
+    for (const batch of batchesOf(
+      isEnough ? [] : threads.filter(({ thread }) => !heads.has(thread)),
+      PAGE.first,
+    )) {
       await Promise.all(batch.map(async (info) => heads.set(info.thread, await this.head(info))));
     }
-    return threads
-      .map((info) => ({ ...info, head: heads.get(info.thread) ?? 0 }))
-      .filter(({ head }) => head > 0)
-      .sort((one, other) => other.head - one.head)
-      .slice(0, limit);
+    const counts = new Map(threads.map(({ thread, count }) => [thread, count]));
+    return newest().map(([thread, head]) => ({ session, thread, head, count: counts.get(thread) ?? 0 }));
+  }
+
+  private async counted(filter: string): Promise<ThreadInfo[]> {
+    return [...(await this.stream.subjectCounts(filter))].flatMap(([subject, count]) => {
+      const key = this.subjects.threadOf(subject);
+      return key ? [{ ...key, count }] : [];
+    });
   }
 }
 
