@@ -1,9 +1,11 @@
 import { once } from "node:events";
+import { createRequire } from "node:module";
 import { type Command, InvalidArgumentError } from "commander";
 import { startConsole } from "../../src/console/server.js";
 import { messageOf } from "../../src/core/errors.js";
 import { toJson } from "../../src/core/json.js";
 import { USER } from "../../src/core/names.js";
+import { shippedPath } from "../../src/core/package.js";
 import { asReader } from "../context.js";
 import { type CommonFlags, count } from "../flags.js";
 import { note, print, writeErr } from "../output.js";
@@ -45,7 +47,8 @@ function port(text: string): number {
 async function openBrowser(url: string): Promise<void> {
   const complain = (error: unknown): void => note(`Open the address yourself: ${messageOf(error)}.`);
   try {
-    const { default: open } = await import("open");
+    // The bundler would wrap this ES module's default export a second time.
+    const { default: open }: typeof import("open") = createRequire(shippedPath("package.json"))("open");
     (await open(url)).on("error", complain);
   } catch (error) {
     complain(error);

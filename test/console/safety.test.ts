@@ -1,4 +1,4 @@
-import { copyFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { postResult } from "../../src/bus/runs/post.js";
 import { startRun } from "../../src/bus/runs/start.js";
 import { startConsole } from "../../src/console/server.js";
 import { createKeyFile, drain, listApprovers, listGates, send, sendSpecStep } from "../../src/index.js";
+import { eventually } from "../support/process.js";
 import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
 import { callConsole, serve } from "./support.js";
@@ -64,6 +65,19 @@ test("listens on loopback alone, and names a port that is taken", async () => {
   const { port } = await serve(project);
   expect(listen.mock.calls.map(([, host]) => host)).toEqual(["127.0.0.1", "::1"]);
   await expect(startConsole(project.bus, { port })).rejects.toMatchObject({ code: "PORT_IN_USE" });
+});
+
+test("prints its address on the first line, and hands it to the person's browser", async () => {
+  const { start, home } = await newProject("sqlite");
+  // macOS runs `open` from PATH, and Linux runs BROWSER.
+  const [browser, opened] = [join(home, "open"), join(home, "opened")];
+  writeFileSync(browser, `#!/bin/sh\necho "$1" > "$HOME/opened"\n`, { mode: 0o755 });
+  const running = start("console --port 0", {
+    env: { BROWSER: browser, PATH: `${home}:${process.env.PATH}` },
+  });
+  await running.shows("\n");
+  expect(running.stdout).toMatch(/^http:\/\/localhost:\d+\/\?token=[\w-]{32}\n$/);
+  await eventually(() => expect(readFileSync(opened, "utf8")).toBe(running.stdout));
 });
 
 test("refuses to start in an agent's shell, or with a key that has no passphrase", async () => {

@@ -4,10 +4,10 @@ import type { RunDetail } from "../../../src/bus/runs/views.js";
 import type { NodeProgress } from "../../../src/graph/run/progress.js";
 import { Icon, type IconName } from "../../parts/icon.js";
 import { visible } from "../../text/visible.js";
-import { draw, NODE } from "./layout.js";
+import { draw } from "./layout.js";
 
 /** Any smaller and the names could not be read, so the diagram scrolls instead. */
-const LEAST_SCALE = 0.72;
+const LEAST_SCALE = 0.68;
 
 const LOOKS = {
   pending: { words: "not yet", icon: undefined },
@@ -30,8 +30,10 @@ export function Diagram({ run, chosen, linkTo }: Props): VNode {
   const frame = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     const { current } = frame;
-    current?.scrollTo((current.scrollWidth - current.clientWidth) / 2, 0);
-  }, []);
+    const box = drawing?.boxes.get(chosen ?? "");
+    const middle = box && drawing ? (box.x + box.width / 2) / drawing.width : 0.5;
+    current?.scrollTo(current.scrollWidth * middle - current.clientWidth / 2, 0);
+  }, [chosen]);
   const states = new Map(run.nodes.map(({ node, state }) => [node, state]));
   const box = (node: NodeProgress): VNode => (
     <Box
@@ -49,7 +51,7 @@ export function Diagram({ run, chosen, linkTo }: Props): VNode {
       </section>
     );
   }
-  const { width, height, corners, edges } = drawing;
+  const { width, height, boxes, edges } = drawing;
   const isTaken = (from: string, to: string): boolean =>
     states.get(from) === "done" && !["pending", "skipped"].includes(states.get(to) ?? "");
   return (
@@ -86,9 +88,9 @@ export function Diagram({ run, chosen, linkTo }: Props): VNode {
           )}
         </svg>
         {run.nodes.map((node) => {
-          const { x = 0, y = 0 } = corners.get(node.node) ?? {};
+          const { x, y, width, height } = boxes.get(node.node) ?? {};
           return (
-            <div key={node.node} style={{ "--x": x, "--y": y, "--w": NODE.width, "--h": NODE.height }}>
+            <div key={node.node} style={{ "--x": x, "--y": y, "--w": width, "--h": height }}>
               {box(node)}
             </div>
           );

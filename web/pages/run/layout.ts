@@ -2,31 +2,36 @@ import { graphlib, layout } from "@dagrejs/dagre";
 import { describeCondition } from "../../../src/graph/conditions.js";
 import type { Edge, Graph } from "../../../src/graph/graph.js";
 
-export const NODE = { width: 164, height: 52 } as const;
+const NODE = { height: 52, leastWidth: 150, mostWidth: 260, frameWidth: 54, characterWidth: 6.9 } as const;
 /** Laying out takes more than linear time, so a larger graph is shown as a list. */
 export const MOST_DRAWN = { nodes: 150, edges: 400 } as const;
 
-const LABEL = { characters: 30, characterWidth: 6.4, height: 18 } as const;
+const LABEL = { characters: 24, characterWidth: 6.4, height: 18 } as const;
 
 interface Point {
   x: number;
   y: number;
 }
 
+interface Box extends Point {
+  width: number;
+  height: number;
+}
+
 export interface Drawing {
   width: number;
   height: number;
-  /** The top left corner of each node. */
-  corners: Map<string, Point>;
+  /** Where each node lies, from its top left corner. */
+  boxes: Map<string, Box>;
   edges: (Edge & Point & { path: string; label: string; meaning: string })[];
 }
 
 export function draw({ nodes, edges }: Graph): Drawing | undefined {
   if (nodes.length > MOST_DRAWN.nodes || edges.length > MOST_DRAWN.edges) return undefined;
   const graph = new graphlib.Graph({ multigraph: true });
-  graph.setGraph({ nodesep: 20, ranksep: 40, edgesep: 16, marginx: 12, marginy: 12 });
+  graph.setGraph({ nodesep: 14, ranksep: 40, edgesep: 16, marginx: 12, marginy: 12 });
   // The prefix keeps a node named `constructor` from meaning anything to the library.
-  for (const { id } of nodes) graph.setNode(`:${id}`, { ...NODE });
+  for (const { id } of nodes) graph.setNode(`:${id}`, { width: widthFor(id), height: NODE.height });
   const routed = edges.map((edge, index) => {
     const meaning = meaningOf(edge);
     const label = meaning.length > LABEL.characters ? `${meaning.slice(0, LABEL.characters - 1)}…` : meaning;
@@ -38,15 +43,25 @@ export function draw({ nodes, edges }: Graph): Drawing | undefined {
     return { edge, route, label, meaning };
   });
   layout(graph);
-  const cornerOf = ({ x, y }: Point): Point => ({ x: x - NODE.width / 2, y: y - NODE.height / 2 });
+  const boxOf = ({ x, y, width, height }: Box): Box => ({
+    x: x - width / 2,
+    y: y - height / 2,
+    width,
+    height,
+  });
   return {
     width: graph.graph().width,
     height: graph.graph().height,
-    corners: new Map(nodes.map(({ id }) => [id, cornerOf(graph.node(`:${id}`))])),
+    boxes: new Map(nodes.map(({ id }) => [id, boxOf(graph.node(`:${id}`))])),
     edges: routed.map(({ edge, route: { x, y, points }, ...words }) => {
       return { ...edge, ...words, x, y, path: curveThrough(edge.max_rounds ? points.toReversed() : points) };
     }),
   };
+}
+
+function widthFor(name: string): number {
+  const wanted = NODE.frameWidth + name.length * NODE.characterWidth;
+  return Math.min(Math.max(wanted, NODE.leastWidth), NODE.mostWidth);
 }
 
 function meaningOf({ when, max_rounds }: Edge): string {

@@ -42,26 +42,33 @@ function Run({ session, run, chosen }: { session: string; run: RunDetail; chosen
         <SessionTag session={session} />
       </PageHead>
       <Ending run={run} />
-      <div class="with-aside even">
+      <div class={node ? "with-aside even" : "stack"}>
+        {!node && (
+          <p class="muted">
+            {visible(run.definition.description ?? "")} Choose a step to see its brief and result.
+          </p>
+        )}
         <Diagram run={run} chosen={node} linkTo={(id) => linkTo(entryOf(id))} />
-        <section class="card padded aside" aria-label="Step" ref={panel}>
-          {ref ? (
-            <StepPanel
-              key={ref}
-              session={session}
-              run={run.run}
-              step={ref}
-              siblings={steps}
-              linkTo={linkTo}
-            />
-          ) : (
-            <Empty
-              icon="run"
-              title={node ? `${visible(node)} has no steps yet` : "Choose a step"}
-              hint={visible(run.definition.description ?? "") || "Its brief and result appear here."}
-            />
-          )}
-        </section>
+        {node && (
+          <section class="card padded aside" aria-label="Step" ref={panel}>
+            {ref ? (
+              <StepPanel
+                key={ref}
+                session={session}
+                run={run.run}
+                step={ref}
+                siblings={steps}
+                linkTo={linkTo}
+              />
+            ) : (
+              <Empty
+                icon="run"
+                title={`${visible(node)} has no steps yet`}
+                hint="It gets one for each item of its list."
+              />
+            )}
+          </section>
+        )}
       </div>
     </>
   );
