@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { notFound } from "../../core/errors.js";
 import { nestsDeeperThan } from "../../core/json.js";
+import type { Document } from "../../graph/format/document.js";
 import { parseGraph, parseProfile } from "../../graph/format/parse.js";
 import { didYouMean, Report } from "../../graph/format/report.js";
 import type { Graph, Profile } from "../../graph/graph.js";
@@ -9,9 +10,11 @@ import type { Origin } from "../../graph/run/events.js";
 import { placeholdersOf } from "../../graph/template.js";
 import { findExtension, type Packs } from "./extensions.js";
 import { type Folders, findFile, listFiles, originOfFile, readGraphFile } from "./lookup.js";
+import { prereadDocument } from "./preread.js";
 
-/** A graph by name, by file, or as text. `label` names generated text in errors. */
-export type GraphSource = { name: string } | { file: string } | { text: string; label?: string };
+/** A graph by name, by file, or as text. For generated text, `label` names it in errors and `document` spares reading it. */
+export type GraphSource =
+  { name: string } | { file: string } | { text: string; label?: string; document?: Document };
 
 export interface LoadedGraph {
   name: string;
@@ -49,7 +52,9 @@ function readSource(
 
 export function loadProfile(folders: Folders, name: string): Profile | undefined {
   const found = findFile(folders, "profiles", name);
-  return found && parseProfile(readGraphFile(found.path), found.path);
+  if (found === undefined) return undefined;
+  const text = readGraphFile(found.path);
+  return parseProfile(text, found.path, prereadDocument(found.path, text));
 }
 
 function loadSchema(folders: Folders, name: string): Json | undefined {
@@ -68,8 +73,11 @@ export async function loadGraph(
   packs?: Packs,
 ): Promise<LoadedGraph> {
   const { origin, path, text } = readSource(source, folders, cwd);
-  const { graph, report } = parseGraph(text, path === "-" ? "standard input" : path, (name) =>
-    loadSchema(folders, name),
+  const { graph, report } = parseGraph(
+    text,
+    path === "-" ? "standard input" : path,
+    (name) => loadSchema(folders, name),
+    "text" in source ? source.document : prereadDocument(path, text),
   );
   const profiles = new Map<string, Profile>();
   for (const { id, profile: name } of graph.nodes) {

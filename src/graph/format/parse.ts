@@ -73,9 +73,10 @@ export function parseGraph(
   text: string,
   file: string,
   findSchema?: (name: string) => Json | undefined,
+  alreadyRead?: Document,
 ): { graph: Graph; report: Report } {
   const report = new Report(file);
-  const document = readDocument(text, report);
+  const document = alreadyRead ?? readDocument(text, report);
   if (document === undefined)
     throw report.invalid({}, "a graph starts with YAML frontmatter between two --- lines");
   const { input, limits, nodes, edges, ...rest } = is.checkFields(document.front, TOP, {}, report);
@@ -180,8 +181,8 @@ function checkForRepeatedEdge(edges: Edge[], report: Report): void {
 }
 
 /** Reads a profile. Frontmatter is optional, and keys that other tools use are passed over. */
-export function parseProfile(text: string, file: string): Profile {
-  const document = readDocument(text, new Report(file));
+export function parseProfile(text: string, file: string, alreadyRead?: Document): Profile {
+  const document = alreadyRead ?? readDocument(text, new Report(file));
   const profile: Profile = { role: (document?.body ?? text.replace(/\r\n?/g, "\n")).trim() };
   for (const key of ["description", "harness", "model"] as const) {
     const value = document?.front[key];
