@@ -8,19 +8,14 @@ const ON_MACOS = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 
 /** A headless Chromium for tests and the benchmark. */
 export function launchBrowser(): Promise<Browser> {
-  return chromium.launch({ executablePath: browserBinary(), args: ["--disable-gpu", "--disable-quic"] });
+  const executablePath = installed();
+  if (executablePath) return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  throw new Error("Found no Chromium. Install it, set CHROMIUM_BIN, or run `npx tsx scripts/browser.ts`.");
 }
 
-/** The one that CHROMIUM_BIN names, else one that is installed, else one that this installs. */
-export function browserBinary(): string {
-  const named = process.env.CHROMIUM_BIN;
-  if (named && !existsSync(named)) throw new Error(`CHROMIUM_BIN names ${named}, which is not there.`);
-  const found = named || installed() || (fromDebian() && installed()) || (fromPlaywright() && installed());
-  if (found) return found;
-  throw new Error("Found no Chromium, and could not install one. Install it, or set CHROMIUM_BIN.");
-}
-
+/** The one that CHROMIUM_BIN names, else any that is on this machine. */
 function installed(): string | undefined {
+  if (process.env.CHROMIUM_BIN) return process.env.CHROMIUM_BIN;
   const onPath = (process.env.PATH ?? "")
     .split(delimiter)
     .flatMap((folder) => NAMES.map((name) => join(folder, name)));
@@ -38,11 +33,20 @@ function fromDebian(): boolean {
 }
 
 function fromPlaywright(): boolean {
+  const libraries = process.getuid?.() === 0 ? ["--with-deps"] : [];
   const program = join(import.meta.dirname, "..", "node_modules", "playwright-core", "cli.js");
-  return run(process.execPath, program, "install", "--no-shell", "chromium");
+  return run(process.execPath, program, "install", "--no-shell", ...libraries, "chromium");
 }
 
 function run(command: string, ...args: string[]): boolean {
   const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
   return spawnSync(command, args, { env, stdio: ["ignore", 2, 2], timeout: 600_000 }).status === 0;
+}
+
+// `npm test` runs this first, since test files that each installed a browser would collide.
+// A failure stops only the tests that need one.
+if (process.argv[1] === import.meta.filename && !installed() && !fromDebian() && !fromPlaywright()) {
+  console.error(
+    "Could not install Chromium, so the console's tests will fail. Install it, or set CHROMIUM_BIN.",
+  );
 }
