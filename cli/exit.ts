@@ -30,7 +30,10 @@ export function explainAsJson(error: unknown): number {
 /** Explains a failure on stderr and gives its exit code. */
 export function explain(error: unknown): number {
   if (!(error instanceof GatepostError)) {
-    writeErr(`error: ${safeLine(messageOf(error))}\n`);
+    // A file is written under a temporary name, which the person never gave.
+    writeErr(`error: ${safeLine(messageOf(error).replace(/\.[0-9a-z]{8}\.tmp'/g, "'"))}\n`);
+    if (error instanceof Error && "path" in error)
+      writeErr("next: Check that the folder exists and may be used.\n");
     if (process.env.GATEPOST_DEBUG && error instanceof Error) writeErr(`${error.stack}\n`);
     return EXIT_CODES.failure;
   }

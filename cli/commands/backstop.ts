@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .action(async (flags: Flags) => {
       if (flags.remove) {
         const path = removeHook(process.cwd());
-        return report(flags, { path }, () => safeLine(`Removed ${path}`));
+        return report(flags, { path }, () => safeLine(`No hook is left at ${path}`));
       }
       const enrolled = flags.approver ? [] : await withBus(flags, listApprovers);
       const policy = policyOf({ approver: enrolled.map(({ public_key }) => public_key), ...flags });
@@ -93,7 +93,8 @@ function renderProblems(checks: readonly CommitCheck[]): string {
   const lines = checks.flatMap(({ commit, problems }) =>
     problems.map((problem) => safeLine(`${commit.slice(0, 12) || "This commit"}: ${problem}.`)),
   );
-  const next =
-    "next: once a topic is approved, run `amq backstop export TOPIC` and commit that file with the trailer.";
+  const next = lines.some((line) => line.includes("another key"))
+    ? "next: if that approver is new, run `amq backstop install` again and give CI the key too."
+    : "next: once a topic is approved, run `amq backstop export TOPIC` and commit that file with the trailer.";
   return [...lines, next].join("\n");
 }

@@ -19,13 +19,13 @@ export interface CommitCheck {
 
 interface Commit {
   commit: string;
-  trailers: string;
+  message: string;
   merge: boolean;
 }
 
 /** Checks each commit of a range, such as `main..HEAD`, or a single commit, against the approvals in its own tree. */
 export async function checkCommits(cwd: string, range: string, policy: Policy): Promise<CommitCheck[]> {
-  const format = "--format=%H %P%n%(trailers:only,unfold)";
+  const format = "--format=%H %P%n%B";
   const log = git(cwd, [
     "log",
     "-z",
@@ -38,29 +38,34 @@ export async function checkCommits(cwd: string, range: string, policy: Policy): 
   ]);
   const checks: CommitCheck[] = [];
   for (const record of log.split("\0").filter(Boolean)) {
-    const [commit = "", ...parents] = record.split("\n", 1).join().split(" ");
-    checks.push(await checkCommit(cwd, { commit, trailers: record, merge: parents.length > 1 }, policy));
+    const [ids = "", ...lines] = record.split("\n");
+    const [commit = "", ...parents] = ids.split(" ");
+    checks.push(
+      await checkCommit(cwd, { commit, message: lines.join("\n"), merge: parents.length > 1 }, policy),
+    );
   }
   return checks;
 }
 
 /** Checks the commit being made: its message file against the staged approvals. */
 export function checkPendingCommit(cwd: string, messagePath: string, policy: Policy): Promise<CommitCheck> {
-  const message = readLimited(messagePath, 64 * MIB, "the commit message");
-  const trailers = git(cwd, ["interpret-trailers", "--parse", "--no-divider"], message);
+  const message = git(
+    cwd,
+    ["stripspace", "--strip-comments"],
+    readLimited(messagePath, 64 * MIB, "the commit message"),
+  );
   const merge = "output" in tryGit(cwd, ["rev-parse", "--verify", "MERGE_HEAD"]);
-  return checkCommit(cwd, { commit: "", trailers, merge }, policy);
+  return checkCommit(cwd, { commit: "", message, merge }, policy);
 }
 
 async function checkCommit(
   cwd: string,
-  { commit, trailers, merge }: Commit,
+  { commit, message, merge }: Commit,
   policy: Policy,
 ): Promise<CommitCheck> {
   const trust = { ...policy, approvers: policy.approvers.map(checkPublicKey) };
-  const topics = [...trailers.matchAll(/^spec *: *(\S.*)$/gim)].map(([, topic = ""]) =>
-    canonicalTopic(topic),
-  );
+  // Git would look in the last paragraph only, but agents add paragraphs of their own after it.
+  const topics = [...message.matchAll(/\nspec *: *(\S.*)/gi)].map(([, topic = ""]) => canonicalTopic(topic));
   const problems =
     topics.length === 0 && policy.requireTrailer && !merge ? ['it has no "Spec: TOPIC" trailer'] : [];
   for (const topic of topics) {

@@ -8,6 +8,7 @@ import type { Policy } from "./commits.js";
 import { git } from "./git.js";
 
 const HEADER = "#!/bin/sh\n# Written by `amq backstop install`.\n";
+const NOT_ON_PATH = "gatepost is not on PATH, so the commit cannot be checked. Install it, or delete $0.";
 
 /** The policy travels in the command, where no commit can change it. */
 export function checkCommand({ approvers, projectId, requireTrailer }: Policy): string {
@@ -24,7 +25,11 @@ export function installHook(cwd: string, policy: Policy): string {
   const line = `${checkCommand(policy)} --message "$1"`;
   const path = ownHookPath(cwd, `Add this line to it: ${line} || exit`);
   mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic(path, `${HEADER}exec ${line}\n`, { mode: 0o755 });
+  writeFileAtomic(
+    path,
+    `${HEADER}command -v gatepost >/dev/null || { echo "${NOT_ON_PATH}" >&2; exit 1; }\nexec ${line}\n`,
+    { mode: 0o755 },
+  );
   return path;
 }
 

@@ -118,12 +118,11 @@ function ask({ spec, gates }: Topic, { payload, digest, position }: Entry, type:
     draft: draft.id,
     reviews: spec?.partners.flatMap(({ review }) => review ?? []) ?? [],
   };
-  for (const gate of gates) {
-    if (type === "approval" && gate.type === type && gate.state === "open")
-      makeVoid(gate, "a newer request replaced it");
-  }
+  const pending = gates.findLast((gate) => gate.type === "approval" && gate.state === "open");
+  if (pending && type === "approval") makeVoid(pending, "a newer request replaced it");
+  const aside = type === "question" && (spec ?? pending) !== undefined;
   const { id, from, subject, created } = payload;
-  gates.push({ id, digest, position, from, subject, created, type, plan, state: "open" });
+  gates.push({ id, digest, position, from, subject, created, type, plan, aside, state: "open" });
 }
 
 function voidOvertakenGates(gates: readonly Gate[], spec: Spec): void {

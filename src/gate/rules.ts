@@ -23,7 +23,7 @@ export type GateMove =
   | { move: "answer"; gate: Gate; verdict: GateVerdict; assignee: string | undefined; approver: string }
   | { move: "intervene"; act: Exclude<Act, { act: GateVerdict }>; spec: Spec; approver: string };
 
-export const MISPLACED_WORKFLOW: Refusal = refuse(
+const MISPLACED_WORKFLOW: Refusal = refuse(
   "WRONG_THREAD",
   `The label ${WORKFLOW_LABEL} belongs on a thread named spec/<topic>.`,
 );
@@ -51,6 +51,10 @@ export function judgeGateMessage(
     const id = isRecord(payload.data) ? payload.data.withdraws : undefined;
     const gate = topic.spec ? undefined : topic.gates.find((each) => each.id === id && each.state === "open");
     return gate ? { move: "withdraw", gate } : { move: "comment" };
+  }
+  if (!topic.spec && payload.covers !== undefined) {
+    // Signed here as mere text, it would approve that plan wherever the plan is known.
+    return refuse("PLAN_MISSING", "The request covers a plan that this topic does not hold.");
   }
   return (type === "approval" && topic.spec && judgePresenting(topic.spec, payload)) || { move: "ask", type };
 }
@@ -84,7 +88,7 @@ function judgeSigned(topic: Topic, payload: Payload, approver: string): GateMove
     if (!gate) return refuse("NO_SUCH_GATE", "It answers no request on this topic.");
     const assignee = act.assignee;
     return (
-      judgeAnswer(topic, gate, act.act, assignee) ?? {
+      judgeAnswer(gate, act.act, assignee) ?? {
         move: "answer",
         gate,
         verdict: act.act,
@@ -99,16 +103,14 @@ function judgeSigned(topic: Topic, payload: Payload, approver: string): GateMove
   return judgeIntervention(spec, act) ?? { move: "intervene", act, spec, approver };
 }
 
-export function judgeAnswer(
-  topic: Topic,
-  gate: Gate,
-  verdict: GateVerdict,
-  assignee?: string,
-): Refusal | undefined {
+export function judgeAnswer(gate: Gate, verdict: GateVerdict, assignee?: string): Refusal | undefined {
   if (gate.state === "void") return refuse("GATE_VOID", `That request is void: ${gate.voidReason}.`);
   if (gate.state !== "open") return refuse("GATE_SETTLED", `That request has been ${gate.state} already.`);
-  if (topic.spec && !gate.plan && verdict !== "answered") {
-    return refuse("NOT_AN_APPROVAL", "That is a question, not the plan, so it takes `amq gate answer`.");
+  if (gate.aside && verdict !== "answered") {
+    return refuse(
+      "NOT_AN_APPROVAL",
+      "That is a question beside the request for approval, so it can only be answered.",
+    );
   }
   if (assignee !== undefined && (verdict !== "approved" || assignee === USER)) {
     return refuse("BAD_ANSWER", "Only an approval assigns the work, and only to an agent.");

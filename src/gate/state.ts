@@ -15,6 +15,8 @@ export interface Gate {
   type: "approval" | "question";
   /** What the approval of a spec covers. Any other gate covers its own text. */
   plan?: { draft: string; reviews: Review[] } | undefined;
+  /** A question beside a spec or an open approval request. It can only be answered, and decides nothing. */
+  aside: boolean;
   state: GateState;
   voidReason?: string | undefined;
   answer?: { id: string; approver: string; created: string; assignee?: string | undefined } | undefined;
@@ -53,9 +55,9 @@ export interface Topic {
   breaks: { position: number; id: string }[];
 }
 
-/** The request that `check` and `wait` follow: the latest for approval or, without a spec, failing that, any. */
-export function decidingGate({ spec, gates }: Topic): Gate | undefined {
-  return gates.findLast(({ type }) => type === "approval") ?? (spec ? undefined : gates.at(-1));
+/** The request that `check` and `wait` follow. */
+export function decidingGate({ gates }: Topic): Gate | undefined {
+  return gates.findLast(({ aside }) => !aside);
 }
 
 export function openGates({ gates }: Topic): Gate[] {

@@ -37,7 +37,7 @@ export interface Protocol {
 }
 
 export const SHIPPED_NAME = "spec";
-export const CLOSING_PHASES = ["draft", "review", "present", "execute"] as const;
+const CLOSING_PHASES = ["draft", "review", "present", "execute"] as const;
 export const PROTOCOL_NAME: RegExp = /^[a-z][a-z0-9-]{0,39}$/;
 
 /** The messages that every protocol has. */

@@ -34,7 +34,8 @@ export function overlayProtocol(name: string, file: unknown): Protocol | string 
       continue;
     }
     if (given !== null && !isRecord(given)) return `phases.${phase}: expected a map of settings`;
-    const { after, ...settings } = withOutlineAsMap(given ?? {});
+    const { after: placed, ...settings } = withOutlineAsMap(given ?? {});
+    const after = typeof placed === "string" ? placed.trim().toLowerCase() : placed;
     const known =
       phase === "draft" || phase === "review" ? closing[phase] : rounds.find((r) => r.name === phase);
     if (phase === "present" || phase === "execute") {
@@ -62,8 +63,16 @@ export function overlayProtocol(name: string, file: unknown): Protocol | string 
   return checked.replace(/^rounds\.(\d+)/, (_, index) => `phases.${rounds[Number(index)]?.name}`);
 }
 
-/** An outline may be written as a plain list of headings. */
+/** An outline may be a map of headings to hints, or a list of either. A hint may be left out. */
 function withOutlineAsMap(settings: Record<string, unknown>): Record<string, unknown> {
-  if (!Array.isArray(settings.outline)) return settings;
-  return { ...settings, outline: Object.fromEntries(settings.outline.map((heading) => [heading, ""])) };
+  if (typeof settings.outline !== "object" || settings.outline === null) return settings;
+  const headings = [settings.outline]
+    .flat()
+    .flatMap((item: unknown) =>
+      isRecord(item) ? Object.entries(item) : [[item, typeof item === "string" ? "" : [item]]],
+    );
+  return {
+    ...settings,
+    outline: Object.fromEntries(headings.map(([heading, hint]) => [heading, hint ?? ""])),
+  };
 }

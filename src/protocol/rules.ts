@@ -22,7 +22,7 @@ export interface Admitted {
 }
 
 /** Which of the protocol's steps a message claims to be. */
-export function classify(spec: Spec | undefined, payload: Payload): Admitted | Refusal {
+function classify(spec: Spec | undefined, payload: Payload): Admitted | Refusal {
   const marks = readMarks(payload.labels);
   if ("rule" in marks) return marks;
   if (!spec && marks.phase !== MESSAGES.request.label) {

@@ -26,8 +26,10 @@ describe.each(STORES)("on %s", (store) => {
     const { git, commit } = await repository(project);
     await specAt(project, "auth", "gate");
     await project.ok("backstop install");
-    expect((await commit("No trailer")).code).toBe(0);
-    expect((await commit("Early\n\nSpec: auth")).stderr).toContain("the commit does not hold it");
+    expect((await commit("spec: only a subject")).code).toBe(0);
+    expect((await commit("Early\n\nSpec: auth\n\nMore words.")).stderr).toContain(
+      "the commit does not hold it",
+    );
     expect((await project.amq("backstop export auth")).code).toBe(7);
 
     await project.ok(`gate approve auth --key ${project.keyPath}`);

@@ -1,15 +1,22 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { append, complete } from "../../src/bus/commit.js";
 import { decodeEnvelope, encodeEnvelope, pack } from "../../src/core/envelope.js";
 import {
   answerGate,
   checkGate,
   drain,
+  listGates,
   readThread,
+  requestApproval,
   sendSpecStep,
   specStatus,
   startSpec,
+  waitForGate,
 } from "../../src/index.js";
+import { generatePrivateKey, signerFor } from "../../src/keys/signing.js";
 import { overlayProtocol } from "../../src/protocol/overlay.js";
 import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
@@ -38,6 +45,32 @@ describe.each(STORES)("on %s", (store) => {
       expect((await checkGate(bus, topic)).approved).toBe(false);
       for (const reader of [bus, other]) expect((await specStatus(reader, topic)).phase).toBe("review");
     }
+  });
+
+  test("a request for a plan that the topic does not hold cannot be signed", async () => {
+    const { bus, signer } = await newProject(store);
+    const request = {
+      from: "ada",
+      to: ["user"],
+      thread: "gate/x",
+      subject: "APPROVAL: a typo",
+      body: Buffer.from("?"),
+    };
+    await append(bus, complete(bus, { ...request, kind: "question", covers: "a plan elsewhere" }));
+    expect(await listGates(bus)).toEqual([]);
+    await expect(answerGate(bus, { topic: "x", verdict: "approved", signer })).rejects.toThrow("no gate");
+  });
+
+  test("neither check nor wait believes a cache that enrols a stranger", async () => {
+    const { bus, open, publicKey } = await newProject(store);
+    await requestApproval(bus, { from: "ada", topic: "deploy", body: "Ship?" });
+    const signer = signerFor(generatePrivateKey());
+    const cache = join(bus.root, "cache/control.json");
+    writeFileSync(cache, readFileSync(cache, "utf8").replace(publicKey, signer.publicKey));
+    const fooled = await open();
+    await answerGate(fooled, { topic: "deploy", verdict: "approved", signer });
+    expect((await checkGate(fooled, "deploy")).approved).toBe(false);
+    expect((await waitForGate(fooled, "deploy", { timeoutMs: 1 })).approved).toBe(false);
   });
 
   test("a retried step returns the first message, though its phase is over", async () => {
@@ -141,4 +174,14 @@ test("any protocol file is explained or keeps every promise of spec", () => {
     ]);
   });
   fc.assert(property, { seed: 11, numRuns: 2000 });
+});
+
+test("an outline is a list, a map or a mix, and `after` takes any case", () => {
+  const file = {
+    phases: { Threats: { after: "Research", outline: [{ Risks: "a hint" }, "Assets", { Cost: null }] } },
+  };
+  expect(overlayProtocol("spec", file).rounds[1].outline).toEqual({ Risks: "a hint", Assets: "", Cost: "" });
+  expect(overlayProtocol("spec", { phases: { draft: { outline: [["nested"]] } } })).toContain(
+    "expected string",
+  );
 });

@@ -58,6 +58,11 @@ export class Player {
         return gatepost.requestApproval(bus, common);
       case "send":
         return gatepost.send(bus, plain);
+      case "reply": {
+        const thread = await gatepost.readThread(bus, { id: `spec/${topic}`, me: from });
+        const { id } = thread.findLast(({ labels }) => labels?.includes(`phase:${words[0]}`));
+        return gatepost.reply(bus, { ...plain, id });
+      }
       case "approve":
       case "deny":
       case "answer":
@@ -132,8 +137,15 @@ export class Player {
 }
 
 function show(messages: gatepost.Message[]) {
-  const lines = messages.map(({ from, subject, body, sealed, ignored }) =>
-    [`${from}:`, sealed && "(sealed)", ignored && "(ignored)", subject, body && `| ${body}`]
+  const lines = messages.map(({ from, subject, body, sealed, ignored, context }) =>
+    [
+      `${from}:`,
+      sealed && "(sealed)",
+      ignored && "(ignored)",
+      subject,
+      body && `| ${body}`,
+      context && JSON.stringify(context),
+    ]
       .filter(Boolean)
       .join(" "),
   );

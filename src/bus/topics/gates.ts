@@ -120,16 +120,18 @@ export interface GateCheck {
   assignee?: string | undefined;
 }
 
-/**
- * Whether the current plan, or the latest request of a gate without a spec, is approved. It trusts no
- * cache. With `approver`, only that key's signature will do, whoever the log says is enrolled.
- */
-export async function checkGate(
-  bus: Bus,
-  topic: string,
-  options: { approver?: string | undefined } = {},
-): Promise<GateCheck> {
-  const trusted = options.approver === undefined ? undefined : checkPublicKey(options.approver);
+export interface Trusting {
+  /** Only these keys' signatures will do, whoever the log says is enrolled. */
+  approver?: string | readonly string[] | undefined;
+}
+
+function trustedKeys({ approver }: Trusting): string[] | undefined {
+  return approver === undefined ? undefined : [approver].flat().map(checkPublicKey);
+}
+
+/** Whether the current plan, or the latest request of a gate without a spec, is approved. It trusts no cache. */
+export async function checkGate(bus: Bus, topic: string, options: Trusting = {}): Promise<GateCheck> {
+  const trusted = trustedKeys(options);
   const fresh = bus.uncached();
   const name = nameOf(bus, topic);
   const state = await topicState(fresh, name.topic);
@@ -138,27 +140,31 @@ export async function checkGate(
   return describe(fresh, name, state, gate, trusted);
 }
 
-export interface GateWaitOptions extends WaitOptions {
+export interface GateWaitOptions extends WaitOptions, Trusting {
   /** Waits for this request, instead of following the latest. */
   id?: string | undefined;
 }
 
-/** Returns when the request is settled or void. After a time-out its state is `open` or `none`. */
+/** As `checkGate`, once the request is settled or void. After a time-out its state is `open` or `none`. */
 export async function waitForGate(
   bus: Bus,
   topic: string,
   options: GateWaitOptions = {},
 ): Promise<GateCheck> {
+  const trusted = trustedKeys(options);
+  const fresh = bus.uncached();
   const name = nameOf(bus, topic);
-  const gateIn = async (state: Topic): Promise<Gate | undefined> =>
-    options.id || !state.spec ? chooseGate(bus, name, state, options) : decidingGate(state);
+  const gateIn = async (state: Topic): Promise<Gate | undefined> => {
+    const deciding = options.id ? undefined : decidingGate(state);
+    return deciding ?? (options.id || !state.spec ? chooseGate(bus, name, state, options) : undefined);
+  };
   const settled = async (state: Topic): Promise<true | undefined> => {
-    const gate = (!options.id && decidingGate(state)) || (await gateIn(state));
+    const gate = await gateIn(state);
     return (gate ? gate.state !== "open" : state.spec?.ended !== undefined) || undefined;
   };
-  await waitOnTopic(bus, name.topic, settled, options);
-  const state = await topicState(bus, name.topic);
-  return describe(bus, name, state, options.id ? await gateIn(state) : decidingGate(state), undefined);
+  await waitOnTopic(fresh, name.topic, settled, options);
+  const state = await topicState(fresh, name.topic);
+  return describe(fresh, name, state, await gateIn(state), trusted);
 }
 
 async function describe(
@@ -166,14 +172,14 @@ async function describe(
   { topic }: TopicName,
   state: Topic,
   gate: Gate | undefined,
-  trusted: string | undefined,
+  trusted: readonly string[] | undefined,
 ): Promise<GateCheck> {
   if (!gate) {
     const aborted = state.spec?.ended !== undefined;
     const reason = aborted ? "the topic was aborted" : "nobody has asked for approval yet";
     return { topic, approved: false, state: aborted ? "void" : "none", reason };
   }
-  const objection = objectionTo(gate, state, trusted === undefined ? undefined : [trusted]);
+  const objection = objectionTo(gate, state, trusted);
   const { id, answer, state: gateState } = gate;
   const found = answer && (await findMessage(bus, answer.id, undefined));
   return {

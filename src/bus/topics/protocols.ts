@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { GatepostError, messageOf, notFound } from "../../core/errors.js";
 import { readTextFile } from "../../core/files.js";
 import { suggest } from "../../core/suggest.js";
-import { type Protocol, SHIPPED_NAME, SHIPPED_PROTOCOL } from "../../protocol/definition.js";
+import { PROTOCOL_NAME, type Protocol, SHIPPED_NAME, SHIPPED_PROTOCOL } from "../../protocol/definition.js";
 import { overlayProtocol } from "../../protocol/overlay.js";
 import { projectFolders } from "../root.js";
 
@@ -35,6 +35,7 @@ export async function loadProtocol(
 }
 
 async function readProtocol(name: string, path: string): Promise<Protocol> {
+  if (!PROTOCOL_NAME.test(name)) throw badProtocol(path, 'its name may hold only a-z, 0-9 and "-"');
   const text = readTextFile(path, 64 * 1024);
   const { parse } = await import("yaml");
   let file: unknown;

@@ -1,6 +1,8 @@
 import { current } from "../../control/state.js";
 import { GatepostError } from "../../core/errors.js";
-import { gateThread, USER } from "../../core/names.js";
+import { toJson } from "../../core/json.js";
+import { gateThread, specThread, USER } from "../../core/names.js";
+import { shellWord } from "../../core/text.js";
 import { type Act, ANSWER_PREFIXES } from "../../gate/acts.js";
 import { judgeAnswer } from "../../gate/rules.js";
 import type { Gate, GateVerdict, Topic } from "../../gate/state.js";
@@ -41,6 +43,7 @@ export async function answerGate(bus: Bus, input: AnswerInput): Promise<Sent & {
     refs: [gate.id],
     covers: gate.digest,
     data: { act: verdict, assignee },
+    context: gate.plan && readFirst(bus, name.topic, assignee),
   });
   return { ...sent, request: gate.id };
 }
@@ -55,7 +58,7 @@ export async function requireAnswerable(bus: Bus, input: Omit<AnswerInput, "sign
     id,
     prefer: verdict === "answered" ? "question" : "approval",
   });
-  const refusal = judgeAnswer(state, gate, verdict, assignee);
+  const refusal = judgeAnswer(gate, verdict, assignee);
   if (refusal) throw refusalError(name, state, USER, refusal);
   return gate;
 }
@@ -73,6 +76,7 @@ export async function intervene(bus: Bus, input: InterventionInput): Promise<Sen
     subject: `${headline(act)} ${topic}`,
     covers: spec.request.digest,
     data: act,
+    context: readFirst(bus, topic, act.act === "replace" ? act.successor : undefined),
   });
 }
 
@@ -84,6 +88,12 @@ export async function requireApprover(bus: Bus, publicKey: string): Promise<void
   throw new GatepostError("refused", "NOT_AN_APPROVER", message, {
     next: `${who} \`amq approver add ${publicKey}\`.`,
   });
+}
+
+/** An agent that joins late was sent none of the topic, so its notice says where that is. */
+function readFirst({ session }: Bus, topic: string, newcomer: string | undefined): string | undefined {
+  const flags = `--include-body --me ${newcomer}${session && ` --session ${session}`}`;
+  return newcomer && toJson({ read_first: `amq thread --id ${shellWord(specThread(topic))} ${flags}` });
 }
 
 function headline(act: Act): string {
