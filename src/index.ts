@@ -82,6 +82,16 @@ export {
 } from "./bus/runs/views.js";
 export { type WorkOptions, workRun } from "./bus/runs/work.js";
 export { type Status, status } from "./bus/status.js";
+export {
+  type Invited,
+  type InviteOptions,
+  invite,
+  inviteHere,
+  type Revoked,
+  revoke,
+} from "./bus/teams/invite.js";
+export { type Joined, type JoinOptions, joinProject } from "./bus/teams/join.js";
+export { type Migrated, type MigrateOptions, migrate } from "./bus/teams/migrate.js";
 export { listGates, listSpecs } from "./bus/topics/catalogue.js";
 export { checkGate, type GateCheck, type GateDetail, showGate, waitForGate } from "./bus/topics/gates.js";
 export { loadProtocol } from "./bus/topics/protocols.js";
@@ -111,6 +121,9 @@ export type { Envelope, IssuedNode } from "./graph/run/envelope.js";
 export type { RunProgress } from "./graph/run/progress.js";
 export { createKeyFile, type KeyFile, readKeyFile, relockKey, unlockKey } from "./keys/key-file.js";
 export { fingerprintOf, type Signer } from "./keys/signing.js";
+export { type ServerStatus, serverStatus, startServer, stopServer } from "./server/local.js";
+export { type Permissions, permissionsFor } from "./server/permissions.js";
+export type { Connecting, Login, TlsSettings } from "./store/server.js";
 export type { BrainstormVerdict } from "./workflows/brainstorm/report.js";
 export {
   type BrainstormOptions,
