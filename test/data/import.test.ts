@@ -95,7 +95,7 @@ describe.each(STORES)("importing an AMQ root on %s", (store) => {
       [first],
     ]);
     expect(await listReceipts(bus, { me: "bo" })).toMatchObject([
-      { msg_id: first, stage: "drained", emitted_at: "2026-06-01T10:00:00.123Z" },
+      { msg_id: first, stage: "drained", emitted_at: "2026-06-01T10:00:00.123456789Z" },
     ]);
     expect(await listPresence(bus)).toContainEqual(expect.objectContaining(presence));
     expect(await reply(bus, { from: "bo", id: first, body: "Yes." })).toMatchObject({ thread: PAIR });
@@ -131,6 +131,7 @@ describe.each(STORES)("importing an AMQ root on %s", (store) => {
         original_id: waiting.id,
         failure_reason: "invalid_header",
         failure_detail: "unknown sender",
+        failure_time: "2026-05-01T10:00:00Z",
         box: "new",
       },
       { original_id: seen.id, box: "cur" },

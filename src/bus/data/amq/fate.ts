@@ -7,24 +7,34 @@ export interface Evidence {
   agent: string;
   /** Where its copy lies, unless that is only the record of a retry. */
   box?: AmqBox | undefined;
-  drainedAt?: number | undefined;
-  failedAt?: number | undefined;
+  drainedAt?: string | undefined;
+  failedAt?: string | undefined;
   note?: Record<string, unknown> | undefined;
 }
 
 /** The delivery that the evidence amounts to. `undefined` is mail that nobody has touched. */
 export function fateOf(evidence: Evidence, created: string): DeliveryState | undefined {
   const { box, drainedAt, failedAt, note } = evidence;
-  if (box === "inbox/new")
-    return note && { state: "unread", claims: 0, changedAt: (failedAt ?? 0) + 1, note };
+  if (box === "inbox/new") return note && { state: "unread", claims: 0, changedAt: msOf(failedAt) + 1, note };
   const state = stateOf(evidence);
-  const changedAt = (state === "read" ? drainedAt : failedAt) ?? instantOf(created)[0];
-  return { state, claims: state === "read" ? 1 : 0, changedAt, note };
+  const emitted_at = state === "read" ? drainedAt : failedAt;
+  const changedAt = msOf(emitted_at ?? created);
+  // The note keeps the nanoseconds that `changedAt` has no room for.
+  return {
+    state,
+    claims: state === "read" ? 1 : 0,
+    changedAt,
+    note: emitted_at ? { ...note, emitted_at } : note,
+  };
 }
 
 function stateOf({ box, drainedAt, failedAt }: Evidence): DeliveryState["state"] {
   if (box === "inbox/cur") return "read";
   if (box !== undefined) return "dead";
   // The file has been deleted, and only receipts tell of it.
-  return (drainedAt ?? 0) >= (failedAt ?? 0) ? "read" : "discarded";
+  return msOf(drainedAt) >= msOf(failedAt) ? "read" : "discarded";
+}
+
+function msOf(time = ""): number {
+  return instantOf(time)[0];
 }

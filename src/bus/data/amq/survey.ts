@@ -177,9 +177,7 @@ export class Survey {
     const letter = this.letters.get(receipt.msg_id) ?? this.aliases.get(receipt.msg_id);
     if (!letter)
       return void this.unreadable.push({ path, reason: "its message is gone", outcome: "ignored" });
-    evidenceOf(letter, agent)[receipt.stage === "drained" ? "drainedAt" : "failedAt"] = instantOf(
-      receipt.emitted_at,
-    )[0];
+    evidenceOf(letter, agent)[receipt.stage === "drained" ? "drainedAt" : "failedAt"] = receipt.emitted_at;
   }
 
   private readRecord<Name extends "receipt" | "presence">(
@@ -224,12 +222,13 @@ function noteCopy(letter: Letter, { shelf: { agent, box } }: Copy, deadLetter?: 
   const evidence = evidenceOf(letter, agent);
   // A message that was retried and failed again has two dead letters, and the live one counts.
   if (deadLetter && !(deadLetter.retried && evidence.note)) {
-    evidence.failedAt = instantOf(deadLetter.failure_time)[0];
+    evidence.failedAt = deadLetter.failure_time;
     evidence.note = {
       reason: deadLetter.failure_reason,
       detail: deadLetter.failure_detail ?? "",
       retry_count: deadLetter.retry_count,
       dlq_id: deadLetter.id,
+      failure_time: deadLetter.failure_time,
       inspected: box === "dlq/cur" || undefined,
     };
   }
