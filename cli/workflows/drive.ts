@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import type { Bus } from "../../src/bus/bus.js";
 import { runState } from "../../src/bus/runs/follow.js";
 import { nextInRun } from "../../src/bus/runs/next.js";
-import { safeLine } from "../../src/core/text.js";
+import { usageError } from "../../src/core/errors.js";
+import { safeLine, shellWord } from "../../src/core/text.js";
 import { isObject, type Json } from "../../src/graph/json.js";
 import type { Reader } from "../../src/graph/paths.js";
 import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
@@ -56,7 +57,7 @@ export function addWorkflowFlags(command: Command): Command {
 
 /** Whether a person is there to be asked. `--json` means that a program is. */
 export function isAttended(flags: WorkflowFlags): boolean {
-  return hasTerminal() && !flags.json;
+  return !flags.json && hasTerminal();
 }
 
 /** The value of a flag such as `--continue [id]`. */
@@ -87,6 +88,10 @@ export async function drive(flags: WorkflowFlags, workflow: Workflow): Promise<v
   const works = answererOf(flags) !== undefined || isAttended(flags);
   await asDriver(flags, async (bus, me) => {
     const { run, warnings } = await workflow.launch(bus, { me, requireUser: flags.requireUser });
+    if (flags.requireUser && !(await runState(bus, run)).setup.requireUser) {
+      const next = "Resume it without the flag, or start a new one with it.";
+      throw usageError("BAD_FLAG", `The run ${run} was started without --require-user.`, next);
+    }
     if (!flags.json) for (const warning of warnings) warn(warning);
 
     const show = async (envelope: Envelope): Promise<void> => {
@@ -98,7 +103,11 @@ export async function drive(flags: WorkflowFlags, workflow: Workflow): Promise<v
       const summary = await workflow.summary?.(envelope, bus);
       await (summary ? printLines(summary) : reportEnvelope(bus, flags, envelope));
       if (envelope.done || summary) return;
-      await printLines([`Or have a command answer the steps: ${workflow.resume(envelope)} --exec 'COMMAND'`]);
+      const how = envelope.nodes.every(({ actor }) => actor === "relay" || actor === "user")
+        ? "Or answer at a terminal"
+        : "Or have a command answer the steps";
+      const exec = flags.exec === undefined ? "'COMMAND'" : shellWord(flags.exec);
+      await printLines([`${how}: ${workflow.resume(envelope)} --exec ${exec}`]);
     };
     if (!works)
       return show(await nextInRun(bus, run, { me, reissue: workflow.resumes, limits: limitsOf(flags) }));

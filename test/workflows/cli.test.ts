@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { eventually, type Running } from "../support/process.js";
+import { AMQ, eventually, type Running } from "../support/process.js";
 import { STORES } from "../support/project.js";
 import { write } from "./agent.mjs";
 import { AGENT, newRepository, type Repository } from "./support.js";
@@ -171,4 +171,10 @@ test("an agent gets the first envelope, adds to the board and reads errors as JS
     2,
     expect.objectContaining({ code: "E003", tool: "play" }),
   ]);
+});
+
+test("send and drain load none of this", () => {
+  const holdsWorkflows = (name: string) =>
+    readFileSync(join(AMQ, "..", "cli", `${name}.js`), "utf8").includes(".workflow/");
+  expect(["send", "drain", "graph"].map(holdsWorkflows)).toEqual([false, false, true]);
 });

@@ -194,6 +194,9 @@ describe.each(STORES)("specialists on %s", (store) => {
   test("review seals its lenses, triages to the most cautious label and waits for the user", async () => {
     const repo = await newRepository(store);
     expect((await (await repo.pattern("review")).next()).failed.error.error).toContain("nothing to review");
+    expect(
+      (await (await repo.pattern("review", { range: "nope..HEAD" })).next()).failed.error.error,
+    ).toContain("cannot show the range");
     repo.write("app.js", "committed();\n");
     repo.git("add", "-A");
     repo.git("commit", "-qm", "work");

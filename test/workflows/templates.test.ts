@@ -183,7 +183,7 @@ describe.each(STORES)("the composer on %s", (store) => {
   test("an edit repairs a cycle and saves over the same file, with unknown fields", async () => {
     const repo = await newRepository(store);
     const cyclic = template(
-      [node("A", "plan", { colour: "red", output_ports: ["plan"] }), node("B", "x")],
+      [node("A", "plan", { colour: "red", cli_mode: null }), node("B", "x")],
       ["A>B", "B>A"],
       { serial: 0 },
     );
@@ -327,6 +327,7 @@ describe.each(STORES)("the player on %s", (store) => {
     await run.refuses("a", lost, "E007");
     expect(await run.post("a", lost)).toMatchObject({ state: "failed" });
     const b = await run.until("b", { "a!fail": "retry", a: { ...lost, artifacts: ["gone.md", "t.json"] } });
+    await run.refuses("b", { ...lost, summary: "x".repeat(16_000) }, "put the rest in an artifact");
     expect(b.brief).toContain("W002: A named artifacts that do not exist: gone.md");
     vi.useFakeTimers({ toFake: ["Date"], shouldAdvanceTime: true, now: Date.now() + 3601_000 });
     onTestFinished(() => void vi.useRealTimers());

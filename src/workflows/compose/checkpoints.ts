@@ -28,7 +28,9 @@ function isPlanner(node: TemplateNode): boolean {
 
 /** Why an edge gets a checkpoint, if it does. */
 function reasonFor(source: TemplateNode, target: TemplateNode): string | undefined {
-  const output = source.output_ports?.find((port) => WORTH_SAVING.includes(port));
+  const output = (source.output_ports ?? findExecutor(source.executor)?.output_ports)?.find((port) =>
+    WORTH_SAVING.includes(port),
+  );
   if (output) return `Keeps the ${output} of ${source.id}`;
   if (target.executor?.includes("execute")) return `${target.id} changes code`;
   if (target.type === "agent") return `${target.id} starts an agent`;

@@ -1,9 +1,8 @@
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { LosslessNumber } from "lossless-json";
 import type { Builtin, Check, Pack } from "../../bus/runs/extensions.js";
 import type { GatepostError } from "../../core/errors.js";
 import { shellWord } from "../../core/text.js";
-import type { Reader } from "../../graph/paths.js";
 import { builtin, check, describeWarnings, explained, problems, type Warning } from "../extend.js";
 import { isFile } from "../files.js";
 import { paragraphs } from "../markdown.js";
@@ -24,6 +23,9 @@ import { type Edit, editIntent, editNodes, editTemplate } from "./edits.js";
 import { dagError, enrich } from "./enrich.js";
 import { describeIntent, type Intent, intentError, intentOf } from "./intent.js";
 import { resolveNodes } from "./nodes.js";
+
+/** As on the graph's loop edges, which would drop a later edit without a word. */
+const MAX_ROUNDS = 50;
 
 export type ComposeVerdict =
   | { status: "cancelled"; draft: string; resume: string }
@@ -138,7 +140,7 @@ const persist: Builtin = builtin<{ draft: Draft; template: Template | null; acti
       checkpoint_count: template.metadata?.checkpoint_count ?? 0,
       required_variables,
       commands: {
-        play: `amq play ${shellWord(basename(path, ".json"))}${context}`,
+        play: `amq play ${shellWord(dirname(path) === templateFolder(home) ? basename(path, ".json") : path)}${context}`,
         edit: `amq compose --edit ${shellWord(path)}`,
         list: "amq play --list",
       },
@@ -156,7 +158,10 @@ function confirmation<Value>(
   apply: (value: Value, edit: Edit) => Value,
   errorOf: (value: Value) => GatepostError | undefined,
 ): Check {
-  return check<Edit>((edit, { read }: { read: Reader }) => {
+  return check<Edit>((edit, { read, round }) => {
+    if (round >= MAX_ROUNDS && edit.action !== confirm && edit.action !== "cancel") {
+      return [`one sitting has ${MAX_ROUNDS} rounds; ${confirm}, or cancel and resume the draft for more`];
+    }
     const value = read(`${node}.value`) as Value;
     const error = errorOf(apply(value, edit));
     const isRefused = error && (edit.action === confirm || errorOf(value) === undefined);

@@ -40,10 +40,15 @@ interface Answer {
 
 /** Staged and unstaged files. A clean tree says nothing about the size of the work. */
 function filesTouched(place: Workplace): number | null {
-  return (
-    git(place, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uno").length ||
-    null
-  );
+  try {
+    return (
+      git(place, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uno").length ||
+      null
+    );
+  } catch {
+    // Without git the fact is unknown, and the gate's record says so.
+    return null;
+  }
 }
 
 const bootstrap: Builtin = builtin<{ text: string; facts: Json; force: Json }>(

@@ -1,3 +1,4 @@
+import type { GraphSource } from "../../bus/runs/load.js";
 import type { JsonObject } from "../../graph/json.js";
 import { variantsOf } from "../names.js";
 import { findCycle, inOrder, predecessors } from "../templates/dag.js";
@@ -7,6 +8,8 @@ import { type Dag, isCheckpoint, type Template, type TemplateNode } from "../tem
 
 const STEP_SECONDS = 3600;
 export const MAX_PAUSES = 10_000;
+const HOW_TO_ANSWER =
+  "Answer `continue`, `pause` or `abort`. After a pause this question stays open, and the run resumes with: amq play --continue {open.id}";
 const ON_FAIL = { abort: "ask", skip: "continue", retry: "retry" } as const;
 const OWN_NAMES = [
   "open",
@@ -93,7 +96,7 @@ function agentOf(node: PlayNode): JsonObject {
 }
 
 /** The graph that plays a plan. The template's own text stays in the input, where nothing parses it. */
-export function compile(plan: Plan): string {
+export function compile(plan: Plan): GraphSource {
   const nodes: JsonObject = { open: callOf("open") };
   const edges: JsonObject[] = [];
   const prompts: string[] = [];
@@ -104,7 +107,7 @@ export function compile(plan: Plan): string {
       Object.assign(nodes, { [helper]: callOf("args", node), [ref]: agentOf(node) });
       edges.push({ from: helper, to: ref });
       prompts.push(`## ${ref}\n\n{${helper}.brief}`);
-    } else nodes[ref] = callOf("checkpoint", node);
+    } else nodes[ref] = { ...callOf("checkpoint", node), on_fail: "ask" };
     if (pauses(node)) {
       nodes[helper] = {
         kind: "human",
@@ -115,7 +118,7 @@ export function compile(plan: Plan): string {
         { from: ref, to: helper },
         { from: helper, to: helper, when: { path: helper, eq: "pause" }, max_rounds: MAX_PAUSES },
       );
-      prompts.push(`## ${helper}\n\n{${ref}.question}`);
+      prompts.push(`## ${helper}\n\n{${ref}.question}\n\n${HOW_TO_ANSWER}`);
     }
     const before = [...new Set(predecessors(plan, node.id))].map((id) => exits.get(id) as string);
     for (const from of before.length > 0 ? before : ["open"])
@@ -134,5 +137,7 @@ export function compile(plan: Plan): string {
     nodes,
     edges,
   };
-  return `---\n${JSON.stringify(front)}\n---\n\n${prompts.join("\n\n")}\n`;
+  const body = `\n${prompts.join("\n\n")}\n`;
+  const document = { front, nodeOrder: Object.keys(nodes), body, bodyLine: 4 };
+  return { text: `---\n${JSON.stringify(front)}\n---\n${body}`, label: plan.template_path, document };
 }

@@ -26,6 +26,9 @@ import {
   stepStates,
 } from "./state.js";
 
+const RECAP_STEPS = 20;
+const RECAP_CHARACTERS = 1000;
+const MAX_RESULT_CHARACTERS = 16_000;
 const SAVED_BY_DEFAULT = ["session_id", "artifacts", "output_path"];
 
 interface NodeArgs {
@@ -81,6 +84,18 @@ function sourcesFor(run: RunContext, plan: Plan, id: string): Sources {
   };
 }
 
+function cut(text: string): string {
+  return text.length > RECAP_CHARACTERS ? `${text.slice(0, RECAP_CHARACTERS).toWellFormed()}…` : text;
+}
+
+/** The latest results in brief. Their artifacts hold the rest. */
+function recap(results: readonly [id: string, result: StepResult][]): string {
+  const lines = results
+    .slice(-RECAP_STEPS)
+    .map(([id, { summary, artifacts = [] }]) => `${id}: ${cut(summary)} ${cut(artifacts.join(" "))}`);
+  return bullets(lines, "Nothing.");
+}
+
 const args: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
   const node = nodeById(plan, id) as PlayNode;
   const sources = sourcesFor(run, plan, id);
@@ -91,9 +106,7 @@ const args: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
   }));
   const warnings = [...warningsAbout(run, justBefore(plan, id)), ...empty];
   const variables = Object.entries(sources.variables).filter(([, value]) => value !== "");
-  const earlier = [...sources.results].map(
-    ([from, { summary, artifacts = [] }]) => `${from}: ${summary} ${artifacts.join(" ")}`,
-  );
+  const earlier = recap([...sources.results]);
   const place = `${SESSIONS}/${sessionOf(run).id}/artifacts/`;
   const brief = paragraphs(
     `You have step ${id} of the workflow "${plan.template_name}": ${resolveReferences(node.name ?? "", sources).text}`,
@@ -107,7 +120,7 @@ const args: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
       ),
     "The executor names the kind of work. If your harness has a skill of that name you may use it; otherwise do the work yourself. It is not a shell command.",
     `Variables:\n${bullets(variables.map(([name, value]) => `${name}: ${asText(value)}`))}`,
-    earlier.length > 0 && `Earlier steps:\n${bullets(earlier)}`,
+    sources.results.size > 0 && `Earlier steps:\n${earlier}`,
     describeWarnings(warnings),
     `Do this step and no later one. Write any report or plan to a file under ${place}${isReadOnly(node) ? ", and change nothing outside .workflow/" : ""}.`,
     "List the files that you wrote in `artifacts`, name the main one in `output_path`, and give later steps any variable that they need, such as `phase` or `plan_dir`, in `context`. If the step did not succeed, answer with the status `failed` and an `error`.",
@@ -140,11 +153,7 @@ const checkpoint: Builtin = builtin<NodeArgs>(({ plan, id }, run) => {
   if (node.auto_continue !== false) return { warnings };
   const question = paragraphs(
     `"${plan.template_name}" is at checkpoint ${id}. ${node.description ?? ""}`.trim(),
-    `Done so far:\n${bullets(
-      finished.map(({ node_id, findings, artifacts }) => `${node_id}: ${findings} ${artifacts.join(" ")}`),
-      "Nothing.",
-    )}`,
-    `Answer \`continue\`, \`pause\` or \`abort\`. After a pause this question stays open, and the run resumes with: amq play --continue ${session.id}`,
+    `Done so far:\n${recap([...sourcesFor(run, plan, id).results])}`,
   );
   return { question, warnings };
 });
@@ -166,13 +175,17 @@ export const pack: Pack = {
         run,
         plan.nodes.filter((node) => !isCheckpoint(node)),
       );
-      return { status, session_id: id, folder: `${SESSIONS}/${id}`, steps, warnings };
+      const brief = steps.map((step) => ({ ...step, args: cut(step.args), findings: cut(step.findings) }));
+      return { status, session_id: id, folder: `${SESSIONS}/${id}`, steps: brief, warnings };
     }),
   },
   checks: {
     step: check<StepResult>((result, run) => {
       if (result.status === "failed")
         return { fail: result.error || result.summary || "the step reported a failure" };
+      if (JSON.stringify(result).length > MAX_RESULT_CHARACTERS) {
+        return [`a result has at most ${MAX_RESULT_CHARACTERS} characters; put the rest in an artifact`];
+      }
       const node = planIn(run).nodes.find(({ ref }) => ref === run.node) as PlayNode;
       const missing = missingArtifacts(run.repo, result);
       if (!isBarrier(node) || missing.length === 0 || missing.length < (result.artifacts?.length ?? 0))

@@ -82,12 +82,7 @@ export async function createPlay(
       `Add ${flags}.`,
     );
   }
-  return launch(
-    bus,
-    options,
-    { text: compile(plan), label: path },
-    { plan: plan as unknown as Json, context },
-  );
+  return launch(bus, options, compile(plan), { plan: plan as unknown as Json, context });
 }
 
 /** The run of the named session, or of the newest that is running or paused. */

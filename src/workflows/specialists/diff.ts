@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { changesSince, git, type Workplace } from "../../bus/runs/tree.js";
-import { usageError } from "../../core/errors.js";
+import { messageOf, usageError } from "../../core/errors.js";
 import { MIB } from "../../core/limits.js";
 import type { Tree } from "../../graph/run/events.js";
 import { within } from "../files.js";
@@ -36,6 +36,19 @@ function diffAgainst(place: Workplace, revisions: string, isWanted: (path: strin
   return { counts, patch: paths.length === 0 ? "" : git(place, ...DIFF, revisions, "--", ...paths).join("") };
 }
 
+function commitsIn(place: Workplace, range: string): Part {
+  try {
+    return diffAgainst(place, range, () => true);
+  } catch (error) {
+    const cause = messageOf(error).split("fatal: ").at(-1);
+    throw usageError(
+      "GRAPH_INPUT",
+      `Git cannot show the range ${range}: ${cause}.`,
+      "Write it like range=main..HEAD.",
+    );
+  }
+}
+
 /** Git has nothing to compare these with, so each counts whole. */
 function wholeFiles(repo: string, paths: readonly string[]): Part {
   const part: Part = { counts: new Map(), patch: "" };
@@ -62,7 +75,7 @@ export function measureChange(place: Workplace, start: Tree, range = ""): Change
       : diffAgainst(place, start.head, (path) => changed.has(path));
   const untracked = [...changed.keys()].filter((path) => !tracked.counts.has(path));
   const parts = [
-    range === "" ? nothing : diffAgainst(place, range, () => true),
+    range === "" ? nothing : commitsIn(place, range),
     tracked,
     wholeFiles(place.repo, untracked),
   ];

@@ -33,9 +33,9 @@ export interface TemplateNode {
   parallel_group?: string | number | null;
   on_fail?: (typeof FAILURE_POLICIES)[number];
   cli_tool?: string | null;
-  cli_mode?: "analysis" | "write";
+  cli_mode?: "analysis" | "write" | null;
   cli_rule?: string | null;
-  run_in_background?: boolean;
+  run_in_background?: boolean | null;
   description?: string;
   auto_continue?: boolean;
   save_fields?: string[];
@@ -84,8 +84,8 @@ export const NODE_SCHEMA: Schema = {
     output_ports: texts,
     parallel_group: { type: ["string", "number", "null"] },
     on_fail: { enum: [...FAILURE_POLICIES] },
-    cli_mode: { enum: ["analysis", "write"] },
-    run_in_background: flag,
+    cli_mode: { enum: ["analysis", "write", null] },
+    run_in_background: { type: ["boolean", "null"] },
     description: text,
     auto_continue: flag,
     save_fields: texts,
