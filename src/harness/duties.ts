@@ -1,11 +1,12 @@
 import type { Bus } from "../bus/bus.js";
-import { unread } from "../bus/mail/inbox.js";
+import { countNew, unread } from "../bus/mail/inbox.js";
 import { type OwnSpec, specsOf } from "../bus/status.js";
 import { gatesOf, isOpen, listTopics, type TopicSummary } from "../bus/topics/catalogue.js";
 import { USER } from "../core/names.js";
 
 /** `unread` does not see past this many, so beyond it only the count shows that mail has come. */
 const SEEN_IN_FULL = 64;
+const SHOWN_TOPICS = 5;
 
 export interface Inbox {
   unread: number;
@@ -15,8 +16,9 @@ export interface Inbox {
 
 /** All that waits on an agent. */
 export interface Duties extends Inbox {
-  /** Its open topics. */
+  /** The first few of its open topics, those where it is its turn first. */
   specs: OwnSpec[];
+  open: number;
   /** One for each topic where it is the agent's turn. It changes when the turn does. */
   turns: string[];
   /** It has asked the person something, or one of its topics waits on the person or is stuck. */
@@ -27,22 +29,55 @@ export async function topicsHere(bus: Bus): Promise<TopicSummary[]> {
   return (await listTopics(bus)).filter(({ session }) => session === bus.session);
 }
 
+/**
+ * Hooks ask the same thing at every tool call, and mostly nothing has been stored in between.
+ * `version` stands for whatever else the answer depends on.
+ */
+export async function whileUnchanged<Value>(
+  bus: Bus,
+  name: string,
+  work: () => Promise<Value>,
+  version = 0,
+): Promise<Value> {
+  const key = `hooks/${bus.session}/${name}`;
+  const state = `${await bus.store.lastPosition()}:${version}`;
+  const known = bus.cache?.read<{ state: string; value: Value }>(key);
+  if (known?.state === state) return known.value;
+  const value = await work();
+  bus.cache?.write(key, { state, value });
+  return value;
+}
+
 export async function inboxOf(bus: Bus, me: string): Promise<Inbox> {
-  const { count, sealed, newest } = await unread(bus, me);
-  const depth = count + sealed >= SEEN_IN_FULL ? count : "";
-  return { unread: count, mail: count > 0 ? `${newest?.id}:${depth}` : undefined };
+  const stored = await countNew(bus, me);
+  const summarise = async (): Promise<Inbox> => {
+    const { count, newest } = await unread(bus, me);
+    return {
+      unread: count,
+      mail: count > 0 ? `${newest?.id}:${stored >= SEEN_IN_FULL ? count : ""}` : undefined,
+    };
+  };
+  return stored === 0 ? { unread: 0 } : whileUnchanged(bus, `inbox/${me}`, summarise, stored);
 }
 
 export async function dutiesOf(bus: Bus, me: string): Promise<Duties> {
-  const [topics, inbox] = await Promise.all([topicsHere(bus), inboxOf(bus, me)]);
+  const [inbox, rest] = await Promise.all([
+    inboxOf(bus, me),
+    whileUnchanged(bus, `topics/${me}`, () => topicsOf(bus, me)),
+  ]);
+  return { ...inbox, ...rest };
+}
+
+async function topicsOf(bus: Bus, me: string): Promise<Omit<Duties, keyof Inbox>> {
+  const topics = await topicsHere(bus);
   const specs = specsOf(topics, me).filter(isOpen);
   const sizes = new Map(topics.map(({ topic, size }) => [topic, size]));
   // Reports of progress do not make carrying out a plan a new turn.
   const turnOf = ({ topic, phase, draft }: OwnSpec): string =>
     `${topic}:${phase === "execute" ? draft : sizes.get(topic)}`;
   return {
-    ...inbox,
-    specs,
+    specs: specs.toSorted((one, other) => Number(other.my_turn) - Number(one.my_turn)).slice(0, SHOWN_TOPICS),
+    open: specs.length,
     turns: specs.filter(({ my_turn, stuck }) => my_turn && !stuck).map(turnOf),
     awaitsPerson:
       specs.some(({ waiting_on, stuck }) => stuck || waiting_on.includes(USER)) ||

@@ -4,7 +4,6 @@ import { countOf } from "../core/text.js";
 import { nextStep } from "./advice.js";
 import type { Duties, Inbox } from "./duties.js";
 
-const SHOWN_TOPICS = 5;
 const NAME_BYTES = 48;
 
 /** A peer chose the topic's name, which is shown only if it is a name and no more. */
@@ -22,20 +21,16 @@ function mailLine({ unread }: Inbox): string[] {
     : [];
 }
 
-function topicLines(specs: readonly OwnSpec[], me: string): string[] {
-  const lines = specs
-    .toSorted((one, other) => Number(other.my_turn) - Number(one.my_turn))
-    .slice(0, SHOWN_TOPICS)
-    .map((spec) => {
-      const role = spec.main === me ? "main" : spec.partners.includes(me) ? "a partner" : "the assignee";
-      return `You are ${role} on ${mention(spec.topic)}, which is in ${spec.phase}. ${nextStep(spec, me)}`;
-    });
-  const hidden = specs.length - lines.length;
-  return hidden > 0 ? [...lines, `spec_status lists ${hidden} more.`] : lines;
+function topicLines(specs: readonly OwnSpec[], total: number, me: string): string[] {
+  const lines = specs.map((spec) => {
+    const role = spec.main === me ? "main" : spec.partners.includes(me) ? "a partner" : "the assignee";
+    return `You are ${role} on ${mention(spec.topic)}, which is in ${spec.phase}. ${nextStep(spec, me)}`;
+  });
+  return total > lines.length ? [...lines, `spec_status lists ${total - lines.length} more.`] : lines;
 }
 
 export function briefing(me: string, session: string, duties: Duties): string {
-  const topics = topicLines(duties.specs, me);
+  const topics = topicLines(duties.specs, duties.open, me);
   return [
     `Gatepost: you are the agent "${me}"${session && ` in the session "${session}"`}. The gatepost tools reach the other agents.`,
     ...(topics.length > 0 ? topics : ["You are on no open topic."]),
@@ -52,7 +47,7 @@ export function stopNotice(me: string, duties: Duties): string {
   return [
     "Gatepost: before you stop, something waits on you.",
     ...mailLine(duties),
-    ...topicLines(due, me),
+    ...topicLines(due, duties.turns.length, me),
   ].join("\n");
 }
 

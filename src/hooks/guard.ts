@@ -7,7 +7,7 @@ import { isOpen } from "../bus/topics/catalogue.js";
 import type { SpecStatus } from "../gate/summary.js";
 import { commandFor } from "../gate/turn.js";
 import { nextStep } from "../harness/advice.js";
-import { topicsHere } from "../harness/duties.js";
+import { topicsHere, whileUnchanged } from "../harness/duties.js";
 import { isPlainName, mention } from "../harness/notices.js";
 
 /** Inside the root, so Git ignores it and a sandbox that may write the project may write it too. */
@@ -74,6 +74,8 @@ function reasonFor(spec: SpecStatus, me: string, root: string): string {
 /** Why an agent may not edit the repository now, if it may not. */
 export async function objectionToEdits(bus: Bus, me: string): Promise<string | undefined> {
   if ((await bus.control()).guardPausedUntil > Date.now()) return undefined;
-  const spec = holdingTopic(specsOf(await topicsHere(bus), me), me);
+  const spec = await whileUnchanged(bus, `guard/${me}`, async () =>
+    holdingTopic(specsOf(await topicsHere(bus), me), me),
+  );
   return spec && reasonFor(spec, me, bus.root);
 }

@@ -11,7 +11,7 @@ export const TRUST_STEPS: Record<Harness, string> = {
 };
 
 export const PATH_STEP =
-  "Put `gatepost` on PATH, as `npm install -g gatepost-bus` does. Until then the hooks do nothing.";
+  "Put `gatepost` on PATH, as installing the package with `npm install -g` does. Until then the hooks do nothing.";
 
 /** The harnesses that are installed, or that the project has settings for. */
 export function harnessesFound(project: string): Harness[] {

@@ -1,9 +1,8 @@
 import { noteActivity } from "../bus/activity.js";
 import type { Bus } from "../bus/bus.js";
-import { countNew } from "../bus/mail/inbox.js";
 import { waitUntil } from "../bus/wait.js";
 import { sleep } from "../core/backoff.js";
-import { type Duties, dutiesOf } from "../harness/duties.js";
+import { dutiesOf } from "../harness/duties.js";
 import { wakeNotice } from "../harness/notices.js";
 import { onIdle, type Rule, shouldTell } from "../harness/nudges.js";
 import type { Seat } from "../harness/seats.js";
@@ -34,22 +33,16 @@ export function seemsIdle(seat: Seat | undefined): boolean {
 /** Waits until the agent is due a nudge, counts that nudge as given, and returns its text. */
 export function nextNudge(bus: Bus, watch: Watch): Promise<string | undefined> {
   const { me, signal, debounceMs = 0, retries } = watch;
-  let known: { state: string; duties: Duties } | undefined;
-  const current = async (): Promise<Duties> => {
-    const state = `${await bus.store.lastPosition()}:${await countNew(bus, me)}`;
-    if (known?.state !== state) known = { state, duties: await dutiesOf(bus, me) };
-    return known.duties;
-  };
   const look = async (): Promise<string | undefined> => {
     await watch.onLook?.();
     if (signal.aborted) return undefined;
     await noteActivity(bus, me, HEARTBEAT_MS);
-    const rule = onIdle(await current(), Date.now(), retries);
+    const rule = onIdle(await dutiesOf(bus, me), Date.now(), retries);
     const trial: Rule = (marks) => [marks, rule(marks)[1]];
     if (!(await shouldTell(bus, me, trial))) return undefined;
     await sleep(debounceMs);
     if (!(await watch.isReady())) return undefined;
-    const duties = await current();
+    const duties = await dutiesOf(bus, me);
     return (await shouldTell(bus, me, onIdle(duties, Date.now(), retries))) ? wakeNotice(duties) : undefined;
   };
   return waitUntil(bus, { inbox: { session: bus.session, agent: me } }, look, { signal });

@@ -1,0 +1,72 @@
+// A throwaway home in which a harness knows only the scripted model.
+import { join } from "node:path";
+import { write as writeText } from "../harness/support.js";
+
+const DUMMY_KEY = "dummy-key-for-the-scripted-model";
+
+const write = (path, content) =>
+  writeText(path, typeof content === "string" ? content : JSON.stringify(content));
+
+const homes = {
+  claude(home, project, url) {
+    write(join(home, ".claude/.claude.json"), {
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: [DUMMY_KEY.slice(-20)] },
+      projects: { [project]: { hasTrustDialogAccepted: true } },
+    });
+    return {
+      CLAUDE_CONFIG_DIR: join(home, ".claude"),
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: DUMMY_KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      DISABLE_AUTOUPDATER: "1",
+      DISABLE_TELEMETRY: "1",
+    };
+  },
+  codex(home, project, url) {
+    write(
+      join(home, ".codex/config.toml"),
+      `model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = { plugins = false, apps = false, daemon_updates = false, daemon_auto_start = false }
+model_providers.mock = { name = "mock", base_url = "${url}/v1", wire_api = "responses" }
+
+[projects."${project}"]
+trust_level = "trusted"
+`,
+    );
+    return { CODEX_HOME: join(home, ".codex") };
+  },
+  gemini(home, project, url) {
+    write(join(home, ".gemini/settings.json"), {
+      security: { auth: { selectedType: "gemini-api-key" } },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+      model: { name: "gemini-2.5-pro" },
+    });
+    write(join(home, ".gemini/trustedFolders.json"), { [project]: "TRUST_FOLDER" });
+    return { GEMINI_CLI_HOME: home, GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: DUMMY_KEY };
+  },
+};
+
+/** The whole environment of a harness: nothing of the caller's own is passed on. */
+export function isolatedEnv({ home, project, url, path }) {
+  // A login shell, such as Codex's, starts from the system's PATH.
+  write(join(home, ".bash_profile"), `PATH=${path}\n`);
+  return {
+    HOME: home,
+    PATH: path,
+    SHELL: "/bin/bash",
+    TERM: "xterm-256color",
+    LANG: "C.UTF-8",
+    HTTPS_PROXY: url,
+    HTTP_PROXY: url,
+    NO_PROXY: "127.0.0.1",
+    ...homes.claude(home, project, url),
+    ...homes.codex(home, project, url),
+    ...homes.gemini(home, project, url),
+  };
+}

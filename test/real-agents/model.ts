@@ -1,0 +1,134 @@
+// A scripted model on loopback that speaks the three vendors' streaming APIs.
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+
+/** One move of the model, in terms that every harness has. */
+export type Move =
+  { say: string } | { tool: string; args?: object } | { write: string; content: string } | { shell: string };
+
+/** What the harness has sent since the model last spoke: tool results, hook notices and prompts. */
+export type Script = (heard: string) => Move | Promise<Move>;
+
+const event = (data) => `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
+
+const strings = (value) =>
+  typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(strings);
+
+const since = (items, isOwn) => strings(items.slice(items.findLastIndex(isOwn) + 1)).join("\n");
+
+/** A side job, such as naming the chat, is not put to the script. */
+const hasNoTools = (request) => !request.tools?.length;
+
+const anthropic = {
+  isSideJob: hasNoTools,
+  heard: (request) => since(request.messages, (message) => message.role === "assistant"),
+  call(move) {
+    if (move.tool) return [`mcp__gatepost__${move.tool}`, move.args ?? {}];
+    if (move.shell) return ["Bash", { command: move.shell }];
+    return ["Write", { file_path: move.write, content: move.content }];
+  },
+  reply(move, id) {
+    const [name, input] = "say" in move ? [] : this.call(move);
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const [content_block, delta] = name
+      ? [
+          { type: "tool_use", id: `toolu_${id}`, name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(input) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text: move.say },
+        ];
+    return [
+      {
+        type: "message_start",
+        message: { id: `msg_${id}`, type: "message", role: "assistant", model: "mock", content: [], usage },
+      },
+      { type: "content_block_start", index: 0, content_block },
+      { type: "content_block_delta", index: 0, delta },
+      { type: "content_block_stop", index: 0 },
+      { type: "message_delta", delta: { stop_reason: name ? "tool_use" : "end_turn" }, usage },
+      { type: "message_stop" },
+    ];
+  },
+};
+
+const openai = {
+  isSideJob: (request) => request.text?.format !== undefined,
+  heard: (request) => since(request.input, (item) => item.role === "assistant" || /_call$/.test(item.type)),
+  item(move, id) {
+    if ("say" in move) {
+      return {
+        type: "message",
+        role: "assistant",
+        id: `msg_${id}`,
+        content: [{ type: "output_text", text: move.say }],
+      };
+    }
+    // Codex's default model reaches every tool through a script.
+    const [name, input] = this.call(move);
+    const script = `try { text(await tools.${name}(${JSON.stringify(input)})) } catch (error) { text(String(error)) }`;
+    return { type: "custom_tool_call", call_id: `call_${id}`, name: "exec", input: script };
+  },
+  call(move) {
+    if (move.tool) return [`mcp__gatepost__${move.tool}`, move.args ?? {}];
+    if (move.shell) return ["exec_command", { cmd: move.shell }];
+    return ["apply_patch", `*** Begin Patch\n*** Add File: ${move.write}\n+${move.content}\n*** End Patch\n`];
+  },
+  reply(move, id) {
+    const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
+    return [
+      { type: "response.created", response: { id: `resp_${id}` } },
+      { type: "response.output_item.done", item: this.item(move, id) },
+      { type: "response.completed", response: { id: `resp_${id}`, usage } },
+    ];
+  },
+};
+
+const google = {
+  isSideJob: hasNoTools,
+  heard: (request) => since(request.contents, (content) => content.role === "model"),
+  part(move) {
+    if ("say" in move) return { text: move.say };
+    if (move.tool) return { functionCall: { name: `mcp_gatepost_${move.tool}`, args: move.args ?? {} } };
+    if (move.shell) return { functionCall: { name: "run_shell_command", args: { command: move.shell } } };
+    return { functionCall: { name: "write_file", args: { file_path: move.write, content: move.content } } };
+  },
+  reply(move) {
+    return [{ candidates: [{ content: { role: "model", parts: [this.part(move)] }, finishReason: "STOP" }] }];
+  },
+};
+
+function dialectOf(path) {
+  if (path.endsWith("/messages")) return anthropic;
+  if (path.endsWith("/responses")) return openai;
+  return path.endsWith(":streamGenerateContent") ? google : undefined;
+}
+
+/** Also serves as the harness's proxy, and refuses every tunnel, so nothing leaves the machine. */
+export async function startModel(script: Script) {
+  const requests = [];
+  const server = createServer(async (incoming, response) => {
+    const dialect = dialectOf(incoming.url.split("?")[0]);
+    const body = await text(incoming);
+    if (!dialect) return response.writeHead(404).end();
+    const request = JSON.parse(body);
+    const id = requests.push(request);
+    const move = dialect.isSideJob(request) ? { say: "Chat" } : await script(dialect.heard(request));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(dialect.reply(move, id).map(event).join(""));
+  });
+  server.on("connect", (_request, socket) =>
+    socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"),
+  );
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests,
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { answerGate, showGate } from "../../src/index.js";
+import { newStage } from "./stage.js";
+
+test.each([
+  ["claude", "codex"],
+  ["codex", "gemini"],
+  ["gemini", "claude"],
+])("amq pair runs %s with %s, and only the approved turn edits", async (main, partner) => {
+  const stage = await newStage("sqlite", (heard) => {
+    const [, phase] = /The phase is (\w+)/.exec(heard) ?? [];
+    const tries = phase === "draft" || phase === "execute";
+    return tries
+      ? { write: join(stage.folder, `${phase}.txt`), content: "x" }
+      : { say: "My view.\n\nVERDICT: agree" };
+  });
+  const planned = await stage.run(`amq pair "Add a cache" --main ${main} --partner ${partner}`);
+  expect(planned.code, planned.stderr).toBe(0);
+  expect(await showGate(stage.bus, "add-a-cache")).toMatchObject({
+    state: "open",
+    reviews: [{ from: `${partner}-partner`, verdict: "agree", body: "My view.\n\nVERDICT: agree" }],
+  });
+  await answerGate(stage.bus, { topic: "add-a-cache", verdict: "approved", signer: stage.signer });
+  const built = await stage.run("amq pair --resume add-a-cache --execute --json");
+  expect(built.json.outcome).toBe("done");
+  expect(["draft", "execute"].map((phase) => existsSync(join(stage.folder, `${phase}.txt`)))).toEqual([
+    false,
+    true,
+  ]);
+});

@@ -1,0 +1,83 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { answerGate, send, sendSpecStep, specStatus } from "../../src/index.js";
+import { STORES } from "../support/project.js";
+import { newStage } from "./stage.js";
+
+/** Each may edit and run commands without asking. Nothing here allows an MCP call: `setup` has to. */
+const HEADLESS = {
+  claude: "claude -p Go --permission-mode acceptEdits --allowedTools Bash",
+  codex: "codex exec --sandbox workspace-write --dangerously-bypass-hook-trust Go",
+  gemini: "gemini -p Go --approval-mode auto_edit --allowed-tools run_shell_command",
+};
+
+describe.each(STORES)("on %s", (store) => {
+  test.each(Object.keys(HEADLESS))("%s runs a spec, and edits only after approval", async (harness) => {
+    let turn: AsyncGenerator;
+    let failure: unknown;
+    const stage = await newStage(store, async (heard) => {
+      const step = await turn.next(heard).catch((error) => {
+        failure ??= error;
+      });
+      return step?.value ?? { say: "The end." };
+    });
+    const { bus, signer, folder } = stage;
+    const file = join(folder, "cache.txt");
+    const edit = { write: file, content: "cached" };
+    const topic = "cache";
+    const post = (step, args = {}) => ({ tool: "spec_post", args: { topic, step, body: step, ...args } });
+    const partner = (step, verdict) =>
+      sendSpecStep(bus, { from: "bo", topic, step, body: `bo's ${step}`, verdict });
+    const play = async (moves) => {
+      turn = moves();
+      await turn.next();
+      const run = await stage.run(HEADLESS[harness]);
+      if (failure) throw failure;
+      expect(run.code, run.stderr).toBe(0);
+      expect((await turn.next()).done, `${harness} stopped early: ${run.stdout}${run.stderr}`).toBe(true);
+    };
+
+    await play(async function* () {
+      expect(yield).toContain(`you are the agent "${harness}"`);
+      expect(yield post("start", { to: ["bo"] })).toContain("research");
+      expect(yield edit).toContain("Gatepost denied this edit");
+      expect(existsSync(file)).toBe(false);
+      const note = join(stage.root, "scratch", "note.txt");
+      yield { write: note, content: "noted" };
+      expect(existsSync(note)).toBe(true);
+      // Codex's sandbox has no network, so there the shell cannot reach a server.
+      const isCutOff = harness === "codex" && store === "nats";
+      expect(yield { shell: "amq status --json" }).toMatch(
+        isCutOff ? /sandbox.*MCP/ : new RegExp(`"me\\\\?": \\\\?"${harness}`),
+      );
+      expect(yield { say: "I would rather stop." }).toContain("before you stop");
+      await partner("research");
+      expect(yield post("research")).toContain("You have 1 unread message");
+      await send(bus, { from: "bo", to: [harness], body: `${"long ".repeat(4400)}tail` });
+      const drained = yield { tool: "drain" };
+      expect([drained.includes("bo's research"), drained.match(/long /g)?.length]).toEqual([true, 4400]);
+      yield post("discuss");
+      await partner("discuss");
+      yield post("draft");
+      await partner("review", "agree");
+      expect(yield post("present")).toContain("amq gate approve cache");
+      expect(yield edit).toContain("Gatepost denied this edit");
+    });
+    expect([existsSync(file), (await specStatus(bus, topic)).waiting_on]).toEqual([false, ["user"]]);
+
+    await answerGate(bus, { topic, verdict: "approved", signer });
+    await play(async function* () {
+      expect(yield).toContain("The plan is approved");
+      yield edit;
+      yield { tool: "drain" };
+      yield post("done");
+    });
+    expect([readFileSync(file, "utf8").trim(), (await specStatus(bus, topic)).phase]).toEqual([
+      "cached",
+      "done",
+    ]);
+    const { stdout } = await stage.run("amq doctor");
+    expect(stdout).toContain(`A hook fired for ${harness}`);
+  });
+});
