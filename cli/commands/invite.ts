@@ -34,7 +34,7 @@ export function define(command: Command): void {
 }
 
 async function keyHere(bus: Bus, agent: string, flags: Flags): Promise<void> {
-  await planInvitation(bus, { agent });
+  await planInvitation(bus, { agent, here: true });
   await inviteHere(bus, {
     agent,
     signer: await approverSigner(bus, flags.key, `give ${agent} a key in this root`),

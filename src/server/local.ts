@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { sleep } from "../core/backoff.js";
 import { codeOf, GatepostError, usageError } from "../core/errors.js";
-import { randomSecret } from "../core/secrets.js";
+import { randomSecret, writeSecretFile } from "../core/secrets.js";
 import type { Link } from "../store/nats/link.js";
 import { canSync } from "../store/nats/versions.js";
 import {
@@ -13,7 +13,7 @@ import {
   writeConfiguration,
   writeRecord,
 } from "./home.js";
-import { freePort, launch, namedServer, versionOf } from "./process.js";
+import { freePort, launch, namedServer, START_MS, versionOf } from "./process.js";
 
 const DEFAULT_PORT = 4222;
 const STOP_MS = 30_000;
@@ -34,6 +34,15 @@ export interface ServerStatus {
 export async function startServer(
   options: { port?: number | undefined } = {},
 ): Promise<ServerStatus & { started: boolean }> {
+  const release = await takeStartingTurn();
+  try {
+    return await start(options);
+  } finally {
+    release();
+  }
+}
+
+async function start(options: { port?: number | undefined }): Promise<ServerStatus & { started: boolean }> {
   const before = await serverStatus();
   const recorded = readLocalServer();
   if (before.running) {
@@ -48,13 +57,35 @@ export async function startServer(
   const port = (options.port ?? recorded?.port ?? DEFAULT_PORT) || (await freePort());
   if (port > 65535) throw usageError("BAD_PORT", `${port} is not a port.`, "Give a number up to 65535.");
   const server = { system: randomSecret(), operator: randomSecret(), ...recorded, port };
-  const { child } = await launch(binary, ["-c", writeConfiguration(server)], serverPath(), {
-    detached: true,
-  });
-  child.unref();
-  // Only now, so that a port that turned out to be another server's is not taken for ours.
-  writeRecord(serverPath("server.json"), server);
+  const record = serverPath("server.json");
+  writeRecord(record, server);
+  try {
+    (
+      await launch(binary, ["-c", writeConfiguration(server)], serverPath(), { detached: true })
+    ).child.unref();
+  } catch (error) {
+    // The port may be another server's, which must not be taken for ours.
+    if (recorded) writeRecord(record, recorded);
+    else rmSync(record);
+    throw error;
+  }
   return { ...(await serverStatus()), started: true };
+}
+
+/** Two servers that opened one store at once could damage it. Returns the function that ends the turn. */
+async function takeStartingTurn(): Promise<() => void> {
+  const path = serverPath("starting.pid");
+  for (;;) {
+    try {
+      writeSecretFile(path, String(process.pid), { exclusive: true });
+      return () => rmSync(path, { force: true });
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+    const ageMs = Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+    if (livePidIn(path) !== undefined && ageMs < START_MS) await sleep(50);
+    else if (existsSync(path)) rmSync(path, { force: true });
+  }
 }
 
 /** Its data stays. */
@@ -91,9 +122,8 @@ async function asSystem<Result>(
   server: LocalServer,
   work: (link: Link, pid: number) => Promise<Result>,
 ): Promise<Result | undefined> {
-  const pidFile = serverPath("nats.pid");
-  const pid = existsSync(pidFile) ? Number(readFileSync(pidFile, "utf8")) : 0;
-  if (!(pid > 0 && isAlive(pid))) return undefined;
+  const pid = livePidIn(serverPath("nats.pid"));
+  if (pid === undefined) return undefined;
   const { Link } = await import("../store/nats/link.js");
   const settings = {
     url: urlOf(server),
@@ -121,6 +151,15 @@ function requireBinary(): string {
   if (canSync(version)) return binary.includes("/") ? resolve(binary) : binary;
   const message = `nats-server ${version} cannot sync each write to disk, so a power cut could lose acknowledged messages.`;
   throw new GatepostError("failure", "SERVER_TOO_OLD", message, { next: INSTALL_ADVICE });
+}
+
+function livePidIn(path: string): number | undefined {
+  try {
+    const pid = Number(readFileSync(path, "utf8"));
+    return pid > 0 && isAlive(pid) ? pid : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function isAlive(pid: number): boolean {

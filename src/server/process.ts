@@ -15,7 +15,7 @@ export const LOG_FILE = "nats.log";
 export const MAX_PAYLOAD_BYTES: number = MAX_ENVELOPE_BYTES + MIB;
 
 /** A server reads its whole store before it listens. */
-const START_MS = 120_000;
+export const START_MS = 120_000;
 
 export interface RunningServer {
   url: string;

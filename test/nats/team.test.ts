@@ -8,7 +8,7 @@ import { append, complete } from "../../src/bus/commit.js";
 import { changeProject } from "../../src/bus/project/membership.js";
 import { readSettings } from "../../src/bus/settings.js";
 import { decodeInvitation } from "../../src/bus/teams/invitation.js";
-import { invite, revoke } from "../../src/bus/teams/invite.js";
+import { invite, inviteHere, revoke } from "../../src/bus/teams/invite.js";
 import { joinProject } from "../../src/bus/teams/join.js";
 import {
   createKeyFile,
@@ -76,7 +76,9 @@ describe("the local server", () => {
       expect(await host.ok("server start")).toMatchObject({ started: false });
       expect(await host.ok("server stop")).toMatchObject({ stopped: true, running: false });
       expect((await host.amq("server status")).code).toBe(3);
-      expect(await host.ok("server start")).toMatchObject({ started: true, url });
+      expect((await host.amq("drain --me ada")).stderr).toContain("`amq server start` starts it");
+      const starts = await Promise.all([host.ok("server start"), host.ok("server start")]);
+      expect(starts.filter(({ started }) => started)).toMatchObject([{ url }]);
       expect((await host.ok("drain --me ada --include-body")).drained).toMatchObject([
         { from: "bo", body: "Hello." },
       ]);
@@ -211,6 +213,9 @@ describe("invitations", () => {
       code: "NOT_ON_A_SERVER",
     });
     await expect(invite(bus, { agent: "ed", signer })).rejects.toMatchObject({ code: "NOT_AN_APPROVER" });
+    // A backup restored to the embedded store has agents who sign, and none of their keys.
+    await inviteHere(embedded.bus, { agent: "ada", signer });
+    await send(embedded.bus, { from: "ada", to: ["bo"], body: "x" });
     await expect(joined(invitation, embedded)).rejects.toMatchObject({ code: "ROOT_EXISTS" });
   });
 

@@ -212,6 +212,7 @@ describe("a raw publish", () => {
     expect((await specStatus(bus, "auth")).phase).toBe("discuss");
     expect((await status(bus, "bo")).me).toBe("bo");
     const entries = await collect(bus.store.scan());
+    expect(entries).toHaveLength(await bus.store.lastPosition());
     await Promise.all(entries.map(({ session, id }) => bus.store.deliveries(session, id)));
     const onSpec = await collect(bus.store.read({ session: "", thread: "spec/auth" }));
     expect(entries.filter(({ thread }) => thread === "spec/auth").map(({ id }) => id)).toEqual(

@@ -44,9 +44,9 @@ export interface Invited {
 /** Throws what `invite` would, before a person is asked to sign. Returns the agents who would get a key here. */
 export async function planInvitation(
   bus: Bus,
-  options: Pick<InviteOptions, "agent" | "out">,
+  options: Pick<InviteOptions, "agent" | "out"> & { here?: boolean },
 ): Promise<string[]> {
-  requireServer(bus.settings);
+  if (!options.here) requireServer(bus.settings);
   if (checkHandle(options.agent) === USER) {
     throw usageError(
       "NOT_AN_AGENT",
@@ -123,7 +123,7 @@ export async function invite(bus: Bus, options: InviteOptions): Promise<Invited>
 /** Makes this root the agent's home: it gets a key here, and any key or login that it had elsewhere ends. */
 export async function inviteHere(bus: Bus, options: Pick<InviteOptions, "agent" | "signer">): Promise<void> {
   const { agent, signer } = options;
-  await planInvitation(bus, options);
+  await planInvitation(bus, { agent, here: true });
   await requireApprover(bus, signer.publicKey);
   if (!holdsKey(bus.root, await bus.control(), agent)) await giveKeyHere(bus, agent, signer);
   await endInvitation(bus, agent);

@@ -66,7 +66,7 @@ export function serverFailure(settings: ServerSettings, cause: unknown): Gatepos
 }
 
 function diagnose(
-  { namespace, tls }: ServerSettings,
+  { namespace, tls, login }: ServerSettings,
   cause: unknown,
 ): [code: string, what: string, next: string] {
   const reason = messageOf(cause).trim();
@@ -121,9 +121,10 @@ function diagnose(
   // The client does not pass on a server's complaint about this.
   const certificate =
     tls && !tls.cert ? " If it asks for a client certificate, give --tls-cert and --tls-key." : "";
+  const start = login?.user === `@${namespace}` ? " `amq server start` starts it." : "";
   const check =
     cause instanceof ApiError
       ? "A cluster needs most of its nodes running and in touch."
-      : `Check that it runs, with JetStream on, and that the URL is right.${certificate} ${SANDBOX_ADVICE}`;
+      : `Check that it runs, with JetStream on, and that the URL is right.${start}${certificate} ${SANDBOX_ADVICE}`;
   return ["SERVER_UNREACHABLE", `did not answer (${reason})`, check];
 }

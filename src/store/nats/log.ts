@@ -5,6 +5,8 @@ import type { Link } from "./link.js";
 import { type Range, Stream } from "./stream.js";
 import type { Subjects } from "./subjects.js";
 
+const STRAY: ThreadKey = { session: "", thread: "(on no thread)" };
+
 /** Reads the log stream, which has a subject for each thread. */
 export class Log {
   readonly stream: Stream;
@@ -44,14 +46,13 @@ export class Log {
     yield* batchesOf(tail, PAGE.most);
   }
 
-  /** The entries of one session, or of all. */
-  async *scan(session: string | undefined, range: Range): Pages<StoredEntry> {
-    for await (const page of this.stream.range(this.subjects.threads(session), range)) {
-      const entries = page.flatMap((message) => {
+  /** Every message of the stream. One on no thread is shown on a stand-in, since it would look lost otherwise. */
+  async *scan(range: Range): Pages<StoredEntry> {
+    for await (const page of this.stream.range(this.subjects.wholeLog(), range)) {
+      yield page.map((message) => {
         const key = this.subjects.threadOf(message.subject);
-        return key ? [toEntry(key, message)] : [];
+        return key ? toEntry(key, message) : toEntry(STRAY, { ...message, headers: () => undefined });
       });
-      if (entries.length > 0) yield entries;
     }
   }
 
@@ -66,9 +67,11 @@ export class Log {
     const heads = new Map<string, number>();
     for (const window of windowsBack(end, floor, limit)) {
       if (heads.size >= limit) break;
-      for await (const page of this.scan(session, window)) {
-        for (const { thread, position } of page)
-          heads.set(thread, Math.max(heads.get(thread) ?? 0, position));
+      for await (const page of this.stream.range(this.subjects.threads(session), window)) {
+        for (const { subject, seq } of page) {
+          const key = this.subjects.threadOf(subject);
+          if (key) heads.set(key.thread, Math.max(heads.get(key.thread) ?? 0, seq));
+        }
       }
     }
     const newest = (): [string, number][] =>

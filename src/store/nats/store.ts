@@ -103,7 +103,7 @@ export class NatsStore implements Store {
   }
 
   scan(after = 0): Pages<StoredEntry> {
-    return this.guardPages(this.log.scan(undefined, { after }));
+    return this.guardPages(this.log.scan({ after }));
   }
 
   lastPosition(): Promise<number> {

@@ -48,6 +48,10 @@ export class Subjects {
     return `${this.prefix}.log.${threadTokens(key)}`;
   }
 
+  wholeLog(): string {
+    return `${this.prefix}.log.>`;
+  }
+
   threads(session?: string, family?: string): string {
     return `${this.prefix}.log.${tokenOrAny(session)}.${tokenOrAny(family && `${family}/`)}.*`;
   }
