@@ -7,7 +7,7 @@ import type { GateVerdict } from "../../src/gate/state.js";
 import { addContentFlags, type ContentFlags, readBody, readContent } from "../content.js";
 import { asAgent, withBus } from "../context.js";
 import { exitWith } from "../exit.js";
-import { type CommonFlags, keyOption, meOption, timeoutOption } from "../flags.js";
+import { type CommonFlags, keyOption, meOption, repeated, timeoutOption } from "../flags.js";
 import { reportSent } from "../mail.js";
 import { report } from "../output.js";
 import { renderCheck, renderGate, renderGateLine } from "../render/gate.js";
@@ -17,11 +17,16 @@ interface Flags extends CommonFlags, ContentFlags {
   id?: string;
   key?: string;
   assign?: string;
-  approver?: string;
+  approver?: string[];
   timeout?: number;
 }
 
 const REQUEST_ID = ["--id <id>", "this request, and no other"] as const;
+const TRUSTED_KEY = [
+  "--approver <public-key>",
+  "trust only this key; repeat it for several",
+  repeated,
+] as const;
 
 export function define(command: Command): void {
   command
@@ -80,9 +85,10 @@ export function define(command: Command): void {
     .description("Wait for the answer: exit 0 if approved, 4 on time-out, 7 otherwise")
     .addOption(timeoutOption("10m"))
     .option(...REQUEST_ID)
+    .option(...TRUSTED_KEY)
     .action((topic: string, flags: Flags) =>
       withBus(flags, async (bus) => {
-        const result = await waitForGate(bus, topic, { id: flags.id, timeoutMs: flags.timeout });
+        const result = await waitForGate(bus, topic, { ...flags, timeoutMs: flags.timeout });
         if (!result.approved)
           exitWith(result.state === "open" || result.state === "none" ? "timeout" : "refused");
         await report(flags, result, () => renderCheck(result));
@@ -102,7 +108,7 @@ export function define(command: Command): void {
   command
     .command("check <topic>")
     .description("Exit 0 only if the current plan is approved")
-    .option("--approver <public-key>", "trust only this key")
+    .option(...TRUSTED_KEY)
     .action((topic: string, flags: Flags) =>
       withBus(flags, async (bus) => {
         const result = await checkGate(bus, topic, flags);
