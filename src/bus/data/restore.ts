@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { CONTROL_THREAD, type Control, current } from "../../control/state.js";
-import { GatepostError } from "../../core/errors.js";
+import { codeOf, GatepostError } from "../../core/errors.js";
 import { checkHandle } from "../../core/names.js";
 import { writeSecretFile } from "../../core/secrets.js";
 import { shellWord } from "../../core/text.js";
@@ -70,7 +70,17 @@ export async function restore(options: RestoreOptions): Promise<Restored> {
       next: "Add --force to move its store aside, or choose another --root. `amq import` adds only what it lacks.",
     });
   }
+  if (isRoot(root)) await refuseNewer({ ...options, root });
   return rebuild(root, await inspect(options), options);
+}
+
+/** Any other failure to open a root is what a restore is for. */
+async function refuseNewer(options: RestoreOptions): Promise<void> {
+  try {
+    await (await openBus(options)).close();
+  } catch (error) {
+    if (codeOf(error) === "NEWER_FORMAT") throw error;
+  }
 }
 
 /**
