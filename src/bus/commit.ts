@@ -116,7 +116,7 @@ async function agentSigner(bus: Bus, { from, session }: Payload): Promise<Signer
     "NO_AGENT_KEY",
     `${from} signs what it sends, and ${path} is not its valid key.`,
     {
-      next: `Send from the machine where ${from} joined, or have an approver run \`amq invite ${from}\`.`,
+      next: `Send from the machine where ${from} joined, or have an approver run \`amq invite ${from}\` (with --here, to give it its key in this root).`,
     },
   );
 }
