@@ -6,7 +6,13 @@ import manifest from "../../package.json" with { type: "json" };
 import { quickNats } from "./nats.js";
 
 /** Runtime dependencies stay outside the bundles, except these, which everyday commands load. */
-const INLINED = ["@photostructure/sqlite", "lossless-json", "zod", "@modelcontextprotocol/server"];
+const INLINED = [
+  "@photostructure/sqlite",
+  "csv-stringify",
+  "lossless-json",
+  "zod",
+  "@modelcontextprotocol/server",
+];
 
 /** Large packages that only some runs need. Each becomes one bundle that all commands share. */
 const SHARED: Readonly<Record<string, string[]>> = {
