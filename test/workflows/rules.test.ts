@@ -1,21 +1,29 @@
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { showGraph } from "../../src/bus/runs/graphs.js";
 import { GatepostError } from "../../src/core/errors.js";
-import { parseBoard } from "../../src/workflows/brainstorm/board.js";
+import { addDiscovery, boardBrief, parseBoard } from "../../src/workflows/brainstorm/board.js";
 import { parseTasks, toCsv } from "../../src/workflows/brainstorm/csv.js";
+import { featureProblems } from "../../src/workflows/brainstorm/outputs.js";
 import { COLUMNS, planTasks } from "../../src/workflows/brainstorm/tasks.js";
 import { parseCatalogue } from "../../src/workflows/compose/catalogue.js";
 import { injectCheckpoints } from "../../src/workflows/compose/checkpoints.js";
+import { firstIntent } from "../../src/workflows/compose/drafts.js";
 import { editTemplate } from "../../src/workflows/compose/edits.js";
 import { dagError, enrich } from "../../src/workflows/compose/enrich.js";
 import { intentOf, parseIntent } from "../../src/workflows/compose/intent.js";
 import { resolveNodes } from "../../src/workflows/compose/nodes.js";
 import { judgeGates } from "../../src/workflows/discuss/gates.js";
+import { itemProblems } from "../../src/workflows/discuss/items.js";
 import { slugOf } from "../../src/workflows/names.js";
+import { checkInputs } from "../../src/workflows/specialists/inputs.js";
+import { readProjectFiles } from "../../src/workflows/specialists/project.js";
 import { chooseLenses } from "../../src/workflows/specialists/review.js";
 import { EXECUTORS, HINTS } from "../../src/workflows/templates/executors.js";
-import { parseTemplate, templateProblem } from "../../src/workflows/templates/template.js";
+import { parseTemplate, readTemplate, templateProblem } from "../../src/workflows/templates/template.js";
+import { temporaryFolder } from "../support/process.js";
+import { FEATURES, item, write } from "./agent.mjs";
 
 const SEEDED = { seed: 7, numRuns: 200 };
 const anyText = fc.string({ unit: "binary" });
@@ -284,4 +292,34 @@ describe("the gates of discuss", async () => {
     expect(firedBy("", ["phase"])).toEqual([false, true, false]);
     expect(firedBy("Let’s  Brainstorm this")).toEqual([false, false, true]);
   });
+});
+
+test("what passes a limit is refused, or left out of the brief", async () => {
+  const folder = temporaryFolder();
+  const discovery = (size: number) => ({
+    worker: "1",
+    type: "non_goal",
+    data: { title: "t", rationale: "x".repeat(size) },
+  });
+  expect(() => addDiscovery(folder, discovery(16 * 1024))).toThrow("Too large");
+  expect(boardBrief(Array(9).fill(discovery(15_000)), "s", "f").match(/^- non_goal/gm)).toHaveLength(2);
+  expect(featureProblems(Array(9).fill(FEATURES[0]))).toEqual([expect.stringContaining("the most is 8")]);
+  expect(() => firstIntent("test ".repeat(1601), true)).toThrow("Too large");
+  expect(itemProblems(Array(51).fill(item("a", true)))).toEqual([expect.stringContaining("1 to 50")]);
+  expect(() => checkInputs({ areas: Array(41).fill("a") })).toThrow("up to 40");
+
+  write(folder, ".maestria/rules.md", "x".repeat(64 * 1024 + 1));
+  expect(() => readProjectFiles(folder)).toThrow("Too large");
+  const template = templateOf(parseIntent("build then test"));
+  expect(templateProblem({ ...template, nodes: Array(251).fill(template.nodes[0]) })).toContain("1 to 250");
+  expect(templateProblem({ ...template, edges: Array(1001).fill(template.edges[0]) })).toContain(
+    "at most 1000",
+  );
+  for (const [text, cause] of [
+    [" ".repeat(256 * 1024 + 1), "Too large"],
+    ["[".repeat(100_000), "nests too deeply"],
+  ]) {
+    write(folder, "t.json", text);
+    await expect(readTemplate(join(folder, "t.json"), "play")).rejects.toThrow(cause);
+  }
 });
