@@ -46,8 +46,8 @@ export function reportDrained(
     );
     return [
       ...(messages.length > 0 ? [heading] : []),
-      ...blocks,
-      ...(remaining > 0 ? [`${remaining} more still waiting.`] : []),
+      ...(messages.length === 0 && remaining > 0 ? ["No unread message matches."] : blocks),
+      ...(remaining > 0 ? [`${remaining} ${messages.length > 0 ? "more " : ""}still waiting.`] : []),
     ].join("\n\n");
   });
 }

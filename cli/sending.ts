@@ -1,7 +1,9 @@
 import { type Command, Option } from "commander";
 import type { Bus } from "../src/bus/bus.js";
-import type { ReceiptWaited, Stage } from "../src/bus/mail/receipts.js";
+import type { Stage } from "../src/bus/mail/fates.js";
+import type { ReceiptWaited } from "../src/bus/mail/receipts.js";
 import type { Routed } from "../src/bus/mail/route.js";
+import { familyOf } from "../src/core/names.js";
 import { safeLine } from "../src/core/text.js";
 import { exitWith } from "./exit.js";
 import { type CommonFlags, duration } from "./flags.js";
@@ -35,7 +37,14 @@ export async function reportAndWait(
   const { waitFor: stage, waitTimeout } = flags;
   const { id, to, route } = sent;
   if (route?.copy_error) warn(`It was delivered, but this session keeps no copy: ${route.copy_error}`);
-  if (!stage) return report(flags, sentJson(bus, sent), () => describeSent(sent, verb));
+  const tell = async (wait?: object, outcome = ""): Promise<void> => {
+    const progress = await specProgress(bus, sent, from);
+    const json = { ...sentJson(bus, sent), ...progress?.json, wait };
+    return report(flags, json, () =>
+      [describeSent(sent, verb) + outcome, ...(progress?.lines ?? [])].join("\n"),
+    );
+  };
+  if (!stage) return tell();
   const resume = `amq receipts wait --me ${from} --msg-id ${id}${bus.session && ` --session ${bus.session}`}`;
   const notAgain = (): void =>
     note(`The message stays sent, so do not send it again. To keep waiting: ${resume}`);
@@ -53,11 +62,17 @@ export async function reportAndWait(
   exitFor(waited);
   if (waited.event === "timeout") notAgain();
   const wait = { ...waited, stage, timeout: waited.event === "timeout" ? waitTimeout.text : undefined };
-  return report(
-    flags,
-    { ...sentJson(bus, sent), wait },
-    () => `${describeSent(sent, verb)}; ${outcomeOf(waited, stage, waitTimeout.text)}`,
-  );
+  return tell(wait, `; ${outcomeOf(waited, stage, waitTimeout.text)}`);
+}
+
+/** A plain message can move a spec. It is sent by now, so failing to say where must not look like a failed send. */
+async function specProgress(
+  bus: Bus,
+  { thread }: Routed,
+  from: string,
+): Promise<{ json: object; lines: string[] } | undefined> {
+  if (familyOf(thread)?.family !== "spec") return undefined;
+  return (await import("./spec/progress.js")).progressOf(bus, thread, from).catch(() => undefined);
 }
 
 export function exitFor({ event }: ReceiptWaited): void {

@@ -5,6 +5,7 @@ import { addConnectionFlags, type ConnectionFlags, connectionOf } from "../conne
 import { type CommonFlags, repeated } from "../flags.js";
 import { report, warn } from "../output.js";
 import { ownApprover, renderInitialised } from "../project.js";
+import { confirmOrCancel, hasTerminal } from "../terminal.js";
 
 interface Flags extends CommonFlags, ConnectionFlags {
   agents?: string[];
@@ -29,7 +30,7 @@ export function define(command: Command): void {
     refuseAmqRoot(rootPath({ root }), force);
     const approver = flags.approver === undefined ? await ownApprover(flags) : { publicKey: flags.approver };
     const server = connectionOf(flags);
-    const result = await init({ root, agents, project, force, approver, server });
+    const result = await init({ root, agents, project, force, approver, server, beforeJoining });
     if (approver && !result.approvers.some(({ public_key }) => public_key === approver.publicKey.trim())) {
       warn(
         `The key was not enrolled, since the project was set up before. That takes \`amq approver add ${approver.publicKey}\`.`,
@@ -38,4 +39,12 @@ export function define(command: Command): void {
     if (server && result.outcome === "updated") warn("--force changes the roster only, never the store.");
     await report(flags, result, () => renderInitialised(result));
   });
+}
+
+/** Two teams may think of one name, and would then read each other's mail. */
+async function beforeJoining({ name, agents }: { name: string; agents: string[] }): Promise<void> {
+  warn(
+    `The server has a project "${name}" already, with ${agents.join(", ") || "no agents"}. Joining it shares its mail and roster; for a separate project, give another --project or none.`,
+  );
+  if (hasTerminal()) await confirmOrCancel("Join it?");
 }

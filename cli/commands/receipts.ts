@@ -1,20 +1,17 @@
 import { type Command, Option } from "commander";
-import {
-  listReceipts,
-  type Receipt,
-  STAGES,
-  type Stage,
-  waitForReceipt,
-} from "../../src/bus/mail/receipts.js";
+import { findEntry, type Receipt, STAGES, type Stage } from "../../src/bus/mail/fates.js";
+import { checkId } from "../../src/bus/mail/find.js";
+import { listReceipts, waitForReceipt } from "../../src/bus/mail/receipts.js";
 import { safeLine } from "../../src/core/text.js";
 import { asOnlooker } from "../context.js";
-import { type CommonFlags, duration, meOption, timeoutOption } from "../flags.js";
-import { report } from "../output.js";
+import { type CommonFlags, count, duration, meOption, timeoutOption } from "../flags.js";
+import { note, report } from "../output.js";
 import { exitFor } from "../sending.js";
 
 interface ListFlags extends CommonFlags {
   msgId?: string;
   stage?: Stage;
+  limit?: number;
 }
 
 interface WaitFlags extends CommonFlags {
@@ -32,9 +29,15 @@ export function define(command: Command): void {
     .addOption(meOption(ME))
     .option("--msg-id <id>", "only this message's")
     .addOption(new Option("--stage <stage>", "only of this stage").choices(STAGES))
+    .option("--limit <n>", "only so many, of the newest messages; 0 lists all", count)
     .action((flags: ListFlags) =>
       asOnlooker(flags, async (bus, me) => {
-        const receipts = await listReceipts(bus, { me, id: flags.msgId || undefined, stage: flags.stage });
+        const receipts = await listReceipts(bus, {
+          me,
+          id: flags.msgId || undefined,
+          stage: flags.stage,
+          limit: flags.limit,
+        });
         await report(
           flags,
           { count: receipts.length, receipts },
@@ -57,6 +60,8 @@ export function define(command: Command): void {
         const { msgId: id, stage, timeout: timeoutMs } = flags;
         const waited = await waitForReceipt(bus, { me, id, stage, timeoutMs });
         exitFor(waited);
+        if (waited.event === "timeout" && !(await findEntry(bus, checkId(id))))
+          note(`This session holds no message ${id}. \`amq trace ID\` looks in the others.`);
         await report(flags, waited, () =>
           safeLine(
             waited.event === "timeout"

@@ -1,6 +1,9 @@
 import type { Command } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
 import { amqWarnings } from "../../src/bus/data/amq/leftovers.js";
+import { teamWarning } from "../../src/bus/project/team.js";
 import { status } from "../../src/bus/status.js";
+import { GatepostError } from "../../src/core/errors.js";
 import { asReader } from "../context.js";
 import { type CommonFlags, meOption } from "../flags.js";
 import { report } from "../output.js";
@@ -12,8 +15,19 @@ export function define(command: Command): void {
     .action((flags: CommonFlags) =>
       asReader(flags, async (bus, me) => {
         const result = await status(bus, me);
-        const warnings = amqWarnings(bus.root);
+        const warnings = [...amqWarnings(bus.root), ...teamWarnings(bus)];
         await report(flags, { ...result, warnings }, () => renderStatus(result, warnings));
       }),
     );
+}
+
+/** A file in the middle of a merge must not hide what waits on the reader. */
+function teamWarnings(bus: Bus): { code: string; message: string; next: string }[] {
+  try {
+    const warning = teamWarning(bus);
+    return warning ? [warning] : [];
+  } catch (error) {
+    if (!(error instanceof GatepostError)) throw error;
+    return [{ code: error.code, message: error.message, next: error.next ?? "" }];
+  }
 }

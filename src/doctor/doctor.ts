@@ -7,12 +7,20 @@ import type { Check, Examined, Finding } from "./check.js";
 import { checkHarnesses } from "./harnesses.js";
 import { checkBacklog, checkDeadLetters } from "./mail.js";
 import { type Operations, operationsOf } from "./operations.js";
-import { checkApprovers, checkPin, checkPrivacy, checkRoster, checkTeamSettings } from "./project.js";
+import {
+  checkApprovers,
+  checkIgnored,
+  checkPin,
+  checkPrivacy,
+  checkRoster,
+  checkTeamSettings,
+} from "./project.js";
 import { checkServer } from "./server.js";
 
 /** In the order of the report. The name stands in for a check that throws. */
 const CHECKS: readonly [name: string, check: Check][] = [
   ["Permissions", checkPrivacy],
+  ["Git", checkIgnored],
   ["AMQ", checkAmq],
   ["Session pin", checkPin],
   ["Roster", checkRoster],

@@ -1,7 +1,10 @@
 import { statSync } from "node:fs";
+import { join } from "node:path";
+import { checkoutOf } from "../bus/project/checkout.js";
 import { approversOf } from "../bus/project/membership.js";
 import { pinMismatch } from "../bus/project/pin.js";
-import { readTeamSettings, teamFileOf } from "../bus/project/team.js";
+import { ignoresItself } from "../bus/project/root-folder.js";
+import { readTeamSettings, teamFileOf, teamWarning } from "../bus/project/team.js";
 import { isOnRoster } from "../control/state.js";
 import { listOf, shellWord } from "../core/text.js";
 import { fingerprintOf } from "../keys/signing.js";
@@ -12,6 +15,12 @@ export function checkPrivacy({ root, bus }: Examined): Finding[] {
   if (!bus || process.platform === "win32" || (statSync(root).mode & 0o077) === 0) return [];
   const message = `Other users of this machine can look into ${root}.`;
   return [{ name: "Permissions", status: "warn", message, next: `chmod 700 ${shellWord(root)}` }];
+}
+
+export function checkIgnored({ root, bus }: Examined): Finding[] {
+  if (!bus || !checkoutOf(root) || ignoresItself(root)) return [];
+  const next = `Add the line * to the end of ${join(root, ".gitignore")}.`;
+  return [{ name: "Git", status: "warn", message: `Git may take the mail and settings in ${root}.`, next }];
 }
 
 export function checkPin(examined: Examined): Finding[] {
@@ -79,12 +88,9 @@ export async function checkTeamSettings({ bus, cwd }: Examined): Promise<Finding
     );
   if (agents.length > 0)
     findings.push(differs(`lists ${listOf(agents)}, not on the roster`, `amq agent add ${agents.join(" ")}`));
-  if (team.server && team.server.namespace !== bus.settings.server?.namespace) {
-    const next = `To join the team, move ${bus.root} aside and run \`amq init\`.`;
-    findings.push(
-      differs(`names the project "${team.server.namespace}" on a server, and this root is another`, next),
-    );
-  }
+  const elsewhere = teamWarning(bus);
+  // The other differences follow from this one, and their remedies would be wrong.
+  if (elsewhere) return [{ name, status: "warn", message: elsewhere.message, next: elsewhere.next }];
   return findings.length > 0
     ? findings
     : [{ name, status: "ok", message: `${path} agrees with the project` }];

@@ -133,7 +133,7 @@ describe.each(STORES)("on %s", (store) => {
   });
 
   test("filters, limits and offsets choose mail, and leave the rest unread", async () => {
-    const { ok, bus } = await newProject(store);
+    const { amq, ok, bus } = await newProject(store);
     await mail(bus, { subject: "1", labels: ["x"], thread: "t" });
     await mail(bus, { subject: "2", labels: ["x", "y"], kind: "todo", thread: "t" });
     await mail(bus, { subject: "3", from: "cy", priority: "low", thread: "t" });
@@ -150,6 +150,9 @@ describe.each(STORES)("on %s", (store) => {
     expect(subjects(await ok("thread --id t --limit 2"))).toEqual(["2", "3"]);
     expect(subjects(await ok("thread --id t --agents ada --limit 1"))).toEqual(["2"]);
     expect(subjects((await ok("watch --me bo --thread p2p/ada__bo")).messages)).toEqual(["4"]);
+    expect((await amq("drain --me bo --from user")).stdout).toBe(
+      "No unread message matches.\n\n4 still waiting.\n",
+    );
     expect(await ok("drain --me bo --kind todo")).toMatchObject({
       drained: [{ subject: "2" }],
       remaining: 3,
@@ -191,12 +194,16 @@ describe.each(STORES)("on %s", (store) => {
     await expect(reply(bus, { from: "cy", id, body: "x" })).rejects.toMatchObject({ fault: "not-found" });
   });
 
-  test("a reply to a draft is a review", async () => {
+  test("a reply to a draft is a review, and says where that leaves the topic", async () => {
     const project = await newProject(store);
     await specAt(project, "auth", "review");
     const draft = (await readThread(project.bus, { id: "spec/auth" })).at(-1);
-    await project.ok(`reply --me bo --id ${draft.id} --body Fine`);
-    expect((await project.ok("spec status auth")).phase).toBe("present");
+    expect(await project.ok(`reply --me bo --id ${draft.id} --body Fine`)).toMatchObject({
+      phase: "present",
+      waiting_on: ["ada"],
+    });
+    const { stdout } = await project.amq("send --me ada --to bo --thread spec/auth --kind status --body x");
+    expect(stdout).toMatch(/\nPhase: present, waiting on ada\nNext: amq spec present/);
   });
 
   test("watch and monitor wake for new mail, and only monitor consumes it", async () => {

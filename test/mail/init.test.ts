@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, inject, test } from "vitest";
 import { coopInit } from "../../src/bus/project/coop.js";
-import { createKeyFile, init, list } from "../../src/index.js";
+import { createKeyFile, doctor, init, list } from "../../src/index.js";
 import { newProject, newWorkspace, STORES, storeFlags } from "../support/project.js";
 import { commitAll, git, mail } from "./support.js";
 
@@ -85,6 +85,73 @@ test("an old clone that joins a server does not bring back a removed agent", asy
   const cwd = cloneOf(folder);
   await ok("agent remove cy");
   expect((await init({ cwd, env })).agents).toEqual(["ada", "bo"]);
+});
+
+test("a clone whose team has moved on leaves the committed settings alone, and status says so", async () => {
+  const { folder, ok } = await newProject("nats");
+  const team = teamOf(folder);
+  const moved = { ...team, server: { ...team.server, namespace: "moved" } };
+  writeFileSync(teamFile(folder), JSON.stringify(moved));
+  for (const line of ["init --force", "agent add di", "agent remove bo"])
+    expect(await ok(line)).not.toHaveProperty("settings_file");
+  expect(teamOf(folder)).toEqual(moved);
+  expect((await ok("status")).warnings).toContainEqual(
+    expect.objectContaining({ code: "NOT_THE_TEAMS_PROJECT" }),
+  );
+});
+
+test("committed settings that cannot be read stop a roster change, but not status", async () => {
+  const { amq, ok, folder, bus } = await newProject("sqlite");
+  appendFileSync(teamFile(folder), "<<<<<<< HEAD\n");
+  for (const line of ["agent add zed", "agent remove bo", "init --root .agent-mail/s --agents zed"])
+    expect((await amq(line)).code, line).toBe(1);
+  expect(await bus.control()).toMatchObject({ agents: ["ada", "bo", "cy"], sessions: [] });
+  expect((await ok("status")).warnings).toContainEqual(expect.objectContaining({ code: "BAD_SETTINGS" }));
+});
+
+test("joining by name alone warns, and at a terminal can be declined", async () => {
+  const { bus, publicKey } = await newProject("nats");
+  const { url, namespace } = bus.settings.server;
+  const { amq, terminal, root } = newWorkspace();
+  const line = `init --agents zed --server ${url} --project ${namespace} --approver ${publicKey}`;
+  const asked = terminal(line);
+  await asked.answer("Join it?", "n");
+  expect([(await asked.done).code, existsSync(root), (await bus.control()).agents]).toEqual([
+    1,
+    false,
+    ["ada", "bo", "cy"],
+  ]);
+  expect(await amq(line)).toMatchObject({ code: 0, stderr: expect.stringContaining("shares its mail") });
+});
+
+test("outside Git, init below a root never replaces that root's roster", async () => {
+  const { home, env } = newWorkspace();
+  const [outer, cwd] = [join(home, "plain"), join(home, "plain", "one")];
+  mkdirSync(cwd, { recursive: true });
+  await init({ cwd: outer, env, agents: ["ada"] });
+  for (const force of [false, true])
+    await expect(init({ cwd, env, agents: ["x"], force })).rejects.toMatchObject({
+      next: expect.stringContaining("--root .agent-mail"),
+    });
+  expect(await init({ cwd, env, agents: ["x"], root: ".agent-mail" })).toMatchObject({ outcome: "created" });
+  expect((await init({ cwd, env, agents: ["y"], force: true })).root).toBe(join(cwd, ".agent-mail"));
+});
+
+test("a root hides none of a repository's files from Git, and shows it none of its own", async () => {
+  const { folder, env } = newWorkspace();
+  for (const name of ["src", "mail"]) mkdirSync(join(folder, name));
+  writeFileSync(join(folder, "mail", ".gitignore"), "*.log");
+  commitAll(folder);
+  writeFileSync(join(folder, "src", "new.ts"), "");
+  const at = (root: string) => ({ root, cwd: folder, env, agents: ["ada"] });
+  for (const root of [".", "src"])
+    await expect(init(at(root))).rejects.toMatchObject({ code: "FOLDER_IN_USE" });
+  await init(at("mail"));
+  expect(git(folder, "status", "--porcelain", "-uall")).toBe(" M mail/.gitignore\n?? src/new.ts\n");
+  git(folder, "checkout", "mail/.gitignore");
+  expect((await doctor(at("mail"))).checks).toContainEqual(
+    expect.objectContaining({ name: "Git", status: "warn" }),
+  );
 });
 
 test("a password in the server's URL is not committed", async () => {

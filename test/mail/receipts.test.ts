@@ -4,7 +4,7 @@ import { monitor } from "../../src/bus/mail/monitor.js";
 import { listReceipts, waitForReceipt } from "../../src/bus/mail/receipts.js";
 import { drain, readThread } from "../../src/index.js";
 import { newProject, STORES } from "../support/project.js";
-import { mail, plantDamaged, TIME } from "./support.js";
+import { mail, pileUp, plantDamaged, TIME } from "./support.js";
 
 const time = expect.stringMatching(TIME);
 
@@ -41,6 +41,22 @@ describe.each(STORES)("on %s", (store) => {
       message_id: id,
       deliveries: [{ agent: "bo", state: "read" }, { agent: "cy" }],
       receipts: [receipt, {}],
+    });
+  });
+
+  test("--limit gives the newest messages' receipts, and a wait for no message says so", async () => {
+    const { amq, ok, bus } = await newProject(store);
+    await pileUp(bus, 140);
+    const ids = (await drain(bus, { me: "bo", limit: 135 })).messages.map(({ id }) => id);
+    await mail(bus, { from: "cy", to: ["user"] });
+    await drain(bus, { me: "user" });
+    const idsOf = (receipts: { msg_id: string }[]) => receipts.map(({ msg_id }) => msg_id);
+    expect(idsOf((await ok("receipts list --me ada --limit 2")).receipts)).toEqual(ids.slice(-2));
+    expect(idsOf(await listReceipts(bus, { me: "bo", limit: 130 }))).toEqual(ids.slice(-130));
+    expect(await listReceipts(bus, { me: "cy", limit: 2 })).toMatchObject([{ consumer: "user" }]);
+    expect(await amq("receipts wait --me ada --msg-id none --timeout 1ms")).toMatchObject({
+      code: 4,
+      stderr: expect.stringContaining("no message none"),
     });
   });
 
@@ -124,6 +140,9 @@ describe.each(STORES)("on %s", (store) => {
       failure_reason: "invalid_header",
       original_content: "Hello.",
     });
+    await ok("agent add ada");
+    for (const [me, count] of Object.entries({ ada: 1, bo: 1, cy: 0 }))
+      expect(await listReceipts(bus, { me, stage: "dlq" }), me).toHaveLength(count);
     await retryDeadLetters(bus, { me: "bo" });
     expect((await drain(bus, { me: "bo" })).messages).toMatchObject([{ id, body: "Hello." }]);
   });

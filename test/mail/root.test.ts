@@ -50,6 +50,12 @@ describe("choosing a root", () => {
     expect(from(cwd, { AMQ_GLOBAL_ROOT: "/global" }).source).toBe("global_env");
   });
 
+  test("~ in .amqrc is the home folder", () => {
+    const { folder, env, amqrc, from } = tree();
+    amqrc(folder("project"), { root: "~/mail" });
+    expect(from(folder("project")).path).toBe(join(env.HOME, "mail"));
+  });
+
   test("two repositories share nothing that lies above them", () => {
     const { folder, env, amqrc, from } = tree();
     amqrc(env.HOME, { root: "mail" });

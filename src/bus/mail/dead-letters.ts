@@ -5,8 +5,8 @@ import type { Delivery } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { toMessage } from "../message.js";
 import { requireMailbox } from "../roster.js";
+import { exactTime } from "./fates.js";
 import { checkId, findMessage } from "./find.js";
-import { exactTime } from "./receipts.js";
 
 export const MAX_RETRIES = 3;
 const PREFIX = "dlq_";

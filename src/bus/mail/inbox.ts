@@ -120,8 +120,17 @@ export type Watched = { event: Arrival; messages: Header[] } | { event: "timeout
 /** Returns as soon as there is mail that a drain would show. Consumes nothing. */
 export async function watch(bus: Bus, options: WatchOptions): Promise<Watched> {
   await requireMailbox(bus, options.me);
+  const { me, limit, damaged } = options;
+  const matches = await matcherFor(options);
+  // A message never changes, so one that the filter turns down is not decoded again on each wake.
+  const except = new Set(options.except);
+  const isWanted = (mail: Mail): boolean => {
+    if (matches(mail.entry.payload)) return isWaiting(mail);
+    except.add(mail.delivery.id);
+    return false;
+  };
   return awaitMail(bus, options, async (event) => {
-    const { messages } = await gather(bus, options, toHeader, isWaiting);
+    const { messages } = await gather(bus, { me, limit, damaged, except }, toHeader, isWanted);
     return messages.length > 0 ? { event, messages } : undefined;
   });
 }

@@ -6,14 +6,14 @@ import { tooLarge } from "../../core/files.js";
 import { LIMITS } from "../../core/limits.js";
 import { canonicalThread } from "../../core/names.js";
 import { bodyText } from "../../core/payload.js";
-import type { Pages, StoredEntry } from "../../store/port.js";
+import type { StoredEntry } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { type Header, toHeader } from "../message.js";
 import { type Judged, judge } from "../standing.js";
 import { isReadable, type MailFilter, matcherFor } from "./inbox.js";
+import { stretchesOf } from "./stretches.js";
 
 export const DEFAULT_SEARCH_LIMIT = 50;
-const STRETCH = { first: 128, most: 32_768 } as const;
 const EXCERPT = { before: 40, after: 120 } as const;
 
 export interface SearchOptions extends MailFilter {
@@ -60,8 +60,13 @@ export async function search(bus: Bus, options: SearchOptions): Promise<Searched
       [payload.subject, bodyText(payload), ...(payload.labels ?? []), payload.context ?? ""].join("\0"),
     );
 
+  const { thread, allSessions } = options;
+  const stretches =
+    thread && !allSessions
+      ? [bus.store.read({ session: bus.session, thread: canonicalThread(thread) })]
+      : stretchesOf(bus);
   let hits: Hit[] = [];
-  for await (const stretch of stretchesOf(bus, options)) {
+  for await (const stretch of stretches) {
     const wanted = limit + 1 - hits.length;
     let latest: Hit[] = [];
     for await (const page of stretch) {
@@ -73,28 +78,6 @@ export async function search(bus: Bus, options: SearchOptions): Promise<Searched
     if (hits.length > limit) return { hits: hits.slice(0, limit), more: true };
   }
   return { hits, more: false };
-}
-
-/** What there is to search, the newest stretch first. A store reads only forwards, so each one runs that way. */
-async function* stretchesOf(
-  bus: Bus,
-  { thread, allSessions }: SearchOptions,
-): AsyncIterable<Pages<StoredEntry>> {
-  if (thread && !allSessions)
-    return yield bus.store.read({ session: bus.session, thread: canonicalThread(thread) });
-  async function* between(after: number, end: number): Pages<StoredEntry> {
-    for await (const page of bus.store.scan(after)) {
-      yield page.filter(({ position }) => position <= end);
-      if (page.some(({ position }) => position >= end)) return;
-    }
-  }
-  let size: number = STRETCH.first;
-  for (
-    let end = await bus.store.lastPosition();
-    end > 0;
-    end -= size, size = Math.min(size * 4, STRETCH.most)
-  )
-    yield between(Math.max(end - size, 0), end);
 }
 
 function checkTerms(given: readonly string[]): string[] {

@@ -5,8 +5,8 @@ import type { Bus } from "../bus.js";
 import { type Header, toHeader } from "../message.js";
 import { judge } from "../standing.js";
 import { sentTo } from "./address.js";
+import { type Fate, fatesOf, findEntry, type Receipt } from "./fates.js";
 import { checkId } from "./find.js";
-import { type Fate, fatesOf, findEntry, type Receipt } from "./receipts.js";
 import { visit } from "./route.js";
 
 export interface TracedDelivery {

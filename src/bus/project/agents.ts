@@ -4,7 +4,7 @@ import type { Bus } from "../bus.js";
 import { splitWords } from "../mail/input.js";
 import { requireAgents } from "../roster.js";
 import { changeRoster } from "./membership.js";
-import { saveTeamSettings } from "./team.js";
+import { requireTeamSettings, saveTeamSettings } from "./team.js";
 
 export interface Roster {
   agents: string[];
@@ -14,6 +14,7 @@ export interface Roster {
 
 /** Puts agents on the roster and in the committed settings. One that is there already is no error. */
 export async function addAgents(bus: Bus, handles: readonly string[]): Promise<Roster> {
+  requireTeamSettings(bus);
   await changeRoster(bus, { add: splitWords(handles) });
   return { agents: (await bus.control()).agents, settings_file: await saveTeamSettings(bus) };
 }
@@ -24,6 +25,7 @@ export async function removeAgents(bus: Bus, handles: readonly string[]): Promis
   if (remove.includes(USER))
     throw usageError("NOT_AN_AGENT", `${USER} is the person, who is always on the roster.`, "Name an agent.");
   await requireAgents(bus, remove, "not-found");
+  requireTeamSettings(bus);
   await changeRoster(bus, { remove });
   return { agents: (await bus.control()).agents, settings_file: await saveTeamSettings(bus, remove) };
 }

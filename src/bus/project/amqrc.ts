@@ -16,7 +16,7 @@ export interface Amqrc {
   peers: Record<string, string>;
 }
 
-export function readAmqrc(path: string): Amqrc {
+export function readAmqrc(path: string, env: NodeJS.ProcessEnv = process.env): Amqrc {
   // Go matches JSON keys in any case, so files that worked with AMQ may spell them so.
   const fields = Object.entries(readJsonFile(path)).map(([key, value]) => [
     key.toLowerCase(),
@@ -29,8 +29,10 @@ export function readAmqrc(path: string): Amqrc {
     if (typeof value === "string") return value.trim();
     throw badFile(path, `${what} is not text`);
   };
-  const pathOf = (given: string): string =>
-    isAbsolute(given) ? resolve(given) : atHome(checkout, resolve(folder, given));
+  const pathOf = (given: string): string => {
+    if (/^~([/\\]|$)/.test(given)) return join(homeFolder(env), given.slice(1));
+    return isAbsolute(given) ? resolve(given) : atHome(checkout, resolve(folder, given));
+  };
   if (!isRecord(peers)) throw badFile(path, '"peers" is not an object of names and paths');
   const named = textOf(root, '"root"');
   return {
@@ -55,12 +57,12 @@ export function nearestAmqrc(cwd: string, env: NodeJS.ProcessEnv): Amqrc | undef
     .flatMap((folder) => [...new Set([atHome(checkout, folder), folder])])
     .map((folder) => join(folder, AMQRC))
     .find(existsSync);
-  return path === undefined ? undefined : readAmqrc(path);
+  return path === undefined ? undefined : readAmqrc(path, env);
 }
 
 export function globalAmqrc(env: NodeJS.ProcessEnv): Amqrc | undefined {
   const path = join(homeFolder(env), AMQRC);
-  return existsSync(path) ? readAmqrc(path) : undefined;
+  return existsSync(path) ? readAmqrc(path, env) : undefined;
 }
 
 /** The `.amqrc` that speaks for a base root, however that root was chosen. */

@@ -1,24 +1,31 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { LOG_FORMAT } from "../../control/changes.js";
-import { codeOf, GatepostError, messageOf, usageError } from "../../core/errors.js";
+import { codeOf, GatepostError, usageError } from "../../core/errors.js";
 import { randomId } from "../../core/ids.js";
 import { BASE_SESSION, checkHandle } from "../../core/names.js";
 import { shellWord } from "../../core/text.js";
 import { checkPublicKey } from "../../keys/signing.js";
 import { settleServer } from "../../server/settle.js";
-import { SANDBOX_ADVICE } from "../../store/errors.js";
 import { openStore } from "../../store/open.js";
 import { type Connecting, redactUrl } from "../../store/server.js";
 import { Bus, openBus } from "../bus.js";
 import { holdsAmqFiles } from "../data/amq/layout.js";
 import { splitWords } from "../mail/input.js";
-import { placeOf, type RootOptions } from "../root.js";
+import { chosenBy, placeOf, ROOT_FOLDER, type RootOptions, type RootSource } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
 import { noteSharedRoots } from "../teams/keys.js";
+import { checkoutOf, isSamePath } from "./checkout.js";
 import { type Approver, approversOf, changeProject, changeRoster } from "./membership.js";
+import { checkRootFolder, makeRootFolder } from "./root-folder.js";
 import { createSession, ensureSession } from "./sessions.js";
-import { readTeamSettings, saveTeamSettings, type TeamSettings, teamFileOf } from "./team.js";
+import {
+  moveTeamSettings,
+  readTeamSettings,
+  requireTeamSettings,
+  saveTeamSettings,
+  type TeamSettings,
+  teamFileOf,
+} from "./team.js";
 
 /** The roster of a repository that names none. */
 export const DEFAULT_AGENTS: readonly string[] = ["claude", "codex"];
@@ -32,6 +39,8 @@ export interface InitOptions extends Omit<RootOptions, "session"> {
   server?: Connecting | undefined;
   /** On a server, roots that give the same name share one project. */
   project?: string | undefined;
+  /** Called before joining a project that only `project` names, and no committed file. Throwing stops it. */
+  beforeJoining?: ((project: { name: string; agents: string[] }) => void | Promise<void>) | undefined;
   /** In an existing root, replaces the roster and nothing else. */
   force?: boolean | undefined;
 }
@@ -52,13 +61,15 @@ export interface Initialised {
 
 /** Makes a root. Its settings file is written last, so an interrupted run leaves no root and can be repeated. */
 export async function init(options: InitOptions = {}): Promise<Initialised> {
-  const { root, session } = placeOf({ ...options, session: undefined });
+  const { root, session, source } = placeOf({ ...options, session: undefined });
   const cwd = options.cwd ?? process.cwd();
   const named = splitWords(options.agents).map((agent) => checkHandle(agent));
   if (options.approver) checkPublicKey(options.approver.publicKey);
   if (session !== BASE_SESSION) return initSession({ ...options, root }, session, named);
   const exists = isRoot(root);
-  if (exists && !options.force) throw alreadyInitialised(root);
+  if (exists && source === "auto_detect" && !checkoutOf(cwd) && !isSamePath(dirname(root), cwd))
+    throw foundAbove(root);
+  if (exists && !options.force) throw alreadyInitialised(root, source);
   const teamFile = teamFileOf(root, cwd);
   const team = readTeamSettings(teamFile);
   const standard = teamFile !== undefined && !exists ? DEFAULT_AGENTS : [];
@@ -85,6 +96,7 @@ async function initSession(
 ): Promise<Initialised> {
   const bus = await openBus({ ...options, session: undefined });
   try {
+    requireTeamSettings(bus);
     const isNew = await (options.force ? ensureSession : createSession)(bus, session);
     await changeRoster(bus, { add: agents });
     return await describe(bus.inSession(session), isNew ? "created" : "updated", await saveTeamSettings(bus));
@@ -99,6 +111,7 @@ async function create(
   team: TeamSettings | undefined,
 ): Promise<Initialised> {
   const { root, cwd } = options;
+  checkRootFolder(root);
   const named = options.project === undefined ? undefined : checkHandle(options.project, "project name");
   const folder = basename(dirname(root));
   const address = (options.server ?? team?.server) && { ...team?.server, ...options.server };
@@ -123,6 +136,8 @@ async function create(
     });
     const bus = over((await over(id).control()).project?.id ?? id);
     const joined = bus.settings.id !== id;
+    if (joined && server && server.namespace !== team?.server?.namespace)
+      await options.beforeJoining?.({ name: server.namespace, agents: (await bus.control()).agents });
     makeRootFolder(root);
     if (joined && server) await noteSharedRoots(bus);
     // The server's roster is the truth: an old checkout must not bring back an agent that was removed.
@@ -132,7 +147,7 @@ async function create(
     } catch (error) {
       throw codeOf(error) === "EEXIST" ? alreadyInitialised(root) : error;
     }
-    return await describe(bus, joined ? "joined" : "created", await saveTeamSettings(bus));
+    return await describe(bus, joined ? "joined" : "created", await moveTeamSettings(bus));
   } finally {
     await store.close();
   }
@@ -165,19 +180,7 @@ export function refuseAmqRoot(root: string, force: boolean | undefined): void {
   });
 }
 
-/** A root holds mail and secrets, so it is private and keeps itself out of Git. */
-export function makeRootFolder(root: string): void {
-  try {
-    mkdirSync(root, { recursive: true, mode: 0o700 });
-    writeFileSync(join(root, ".gitignore"), "*\n", { flag: "wx" });
-  } catch (cause) {
-    if (codeOf(cause) === "EEXIST" && !messageOf(cause).includes("mkdir")) return;
-    throw new GatepostError("failure", "STORE_UNWRITABLE", `Cannot create ${root}: ${messageOf(cause)}.`, {
-      next: `Choose a writable folder with --root. ${SANDBOX_ADVICE}`,
-      cause,
-    });
-  }
-}
+export { makeRootFolder };
 
 async function describe(
   bus: Bus,
@@ -199,8 +202,23 @@ async function describe(
   };
 }
 
-function alreadyInitialised(root: string): GatepostError {
-  return new GatepostError("failure", "ROOT_EXISTS", `${root} is a Gatepost root already.`, {
-    next: "To replace its roster, add --force. That leaves its mail and approvers alone.",
+function alreadyInitialised(root: string, source: RootSource = "flag"): GatepostError {
+  const isShared = source === "global_env" || source === "global_amqrc";
+  return new GatepostError(
+    "failure",
+    "ROOT_EXISTS",
+    `${root}${isShared ? chosenBy(source) : ""} is a Gatepost root already.`,
+    {
+      next: isShared
+        ? "`amq coop init` gives this folder a root of its own. --force would replace the roster of the shared one."
+        : "To replace its roster, add --force. That leaves its mail and approvers alone.",
+    },
+  );
+}
+
+/** Outside Git nothing tells a subfolder from a new project, so `force` must not guess whose roster is meant. */
+function foundAbove(root: string): GatepostError {
+  return new GatepostError("failure", "ROOT_EXISTS", `This folder lies within the project of ${root}.`, {
+    next: `To start a project of its own here, add --root ${ROOT_FOLDER}. To replace that one's roster, add --root ${shellWord(root)} --force.`,
   });
 }

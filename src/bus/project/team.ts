@@ -4,7 +4,8 @@ import * as z from "zod/mini";
 import { current } from "../../control/state.js";
 import { GatepostError, messageOf } from "../../core/errors.js";
 import { writeFileAtomic } from "../../core/files.js";
-import { HANDLE } from "../../core/names.js";
+import { isRecord } from "../../core/json.js";
+import { HANDLE, USER } from "../../core/names.js";
 import { describeIssue } from "../../core/schema.js";
 import { newerFormat } from "../../store/errors.js";
 import { redactUrl, type ServerSettings } from "../../store/server.js";
@@ -57,14 +58,54 @@ export function readTeamSettings(path: string | undefined): TeamSettings | undef
   return settings;
 }
 
+/** Why this root is not the team's project, if the committed settings name another on a server. */
+export function teamWarning(bus: Bus): { code: string; message: string; next: string } | undefined {
+  const path = teamFileOf(bus.root, bus.cwd);
+  // Read without the schema, whose cost `status` cannot afford.
+  const server = path !== undefined && existsSync(path) ? readJsonFile(path).server : undefined;
+  if (!isRecord(server) || server.namespace === bus.settings.server?.namespace) return undefined;
+  return {
+    code: "NOT_THE_TEAMS_PROJECT",
+    message: `${path} names the project "${server.namespace}" on a server, and this root is another, so mail sent here does not reach the team.`,
+    next: `To join the team, move ${bus.root} aside and run \`amq init\`.`,
+  };
+}
+
+/** Fails on committed settings that cannot be read. Call it before a change that they should follow. */
+export function requireTeamSettings(bus: Bus): void {
+  readTeamSettings(teamFileOf(bus.root, bus.cwd));
+}
+
 /**
  * Brings the committed settings up to date after a change to the project, and gives their path if
  * that changed them. What a teammate added to the file stays, unless it was `removed` here.
+ * A root that is not the project which they name leaves them alone.
  */
-export async function saveTeamSettings(
+export function saveTeamSettings(bus: Bus, removed: readonly string[] = []): Promise<string | undefined> {
+  return rewrite(bus, () => (teamWarning(bus) ? undefined : update(bus, removed)));
+}
+
+/** As `saveTeamSettings`, for a root that has just been made or moved, and is the team's project from now on. */
+export function moveTeamSettings(bus: Bus): Promise<string | undefined> {
+  return rewrite(bus, () => update(bus, []));
+}
+
+async function rewrite(
   bus: Bus,
-  removed: readonly string[] = [],
+  work: () => Promise<string | undefined> | undefined,
 ): Promise<string | undefined> {
+  try {
+    return await work();
+  } catch (cause) {
+    const message = `The project was changed, but its committed settings were not: ${messageOf(cause)}`;
+    throw new GatepostError("failure", "TEAM_FILE_STALE", message, {
+      next: `Put ${teamFileOf(bus.root, bus.cwd)} right, then run \`amq agent add ${USER}\`, which only updates it.`,
+      cause,
+    });
+  }
+}
+
+async function update(bus: Bus, removed: readonly string[]): Promise<string | undefined> {
   const path = teamFileOf(bus.root, bus.cwd);
   if (path === undefined) return undefined;
   const before = readTeamSettings(path);
@@ -87,19 +128,7 @@ export async function saveTeamSettings(
         : before?.server,
   };
   if (JSON.stringify(after) === JSON.stringify(before)) return undefined;
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileAtomic(path, `${JSON.stringify({ version: TEAM_VERSION, ...after }, null, 2)}\n`);
-  } catch (cause) {
-    throw new GatepostError(
-      "failure",
-      "TEAM_FILE_UNWRITABLE",
-      `The project was changed, but ${path} was not: ${messageOf(cause)}.`,
-      {
-        next: "Make it writable, then run `amq init --force`.",
-        cause,
-      },
-    );
-  }
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileAtomic(path, `${JSON.stringify({ version: TEAM_VERSION, ...after }, null, 2)}\n`);
   return path;
 }
