@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { build, type Metafile } from "esbuild";
 
-/** The console's page: one script, one style sheet and a font, which need no network. */
+/** The console's page: its scripts, a style sheet and a font, which need no network. */
 export async function buildConsole(): Promise<Metafile> {
   const { metafile } = await build({
     entryPoints: ["web/main.tsx", "web/styles/page.css", "web/static/*"],
@@ -11,6 +11,7 @@ export async function buildConsole(): Promise<Metafile> {
     assetNames: "[name]",
     loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
     bundle: true,
+    splitting: true,
     minify: true,
     format: "esm",
     target: ["chrome123", "firefox121", "safari17.5"],

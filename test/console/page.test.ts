@@ -148,6 +148,6 @@ test("a gate can be approved by keyboard alone, from under 150 kB of script", as
   const sizes = await page.evaluate<number[]>(
     'performance.getEntriesByType("resource").filter(({ name }) => name.endsWith(".js")).map((each) => each.encodedBodySize)',
   );
-  expect(sizes).toHaveLength(1);
-  expect(sizes[0]).toBeLessThan(150_000);
+  expect(sizes).not.toEqual([]);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(150_000);
 });

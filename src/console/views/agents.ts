@@ -1,7 +1,9 @@
 import type { Bus } from "../../bus/bus.js";
+import { list } from "../../bus/mail/inbox.js";
 import { ACTIVE_MS, type Attendee, who } from "../../bus/presence.js";
-import { backlogs } from "../../bus/status.js";
+import type { Backlog } from "../../bus/status.js";
 import { listTopics } from "../../bus/topics/catalogue.js";
+import { secondsSince } from "../../core/age.js";
 
 export interface AgentView extends Attendee {
   session: string;
@@ -14,9 +16,26 @@ export interface AgentView extends Attendee {
 
 const ORDER: readonly AgentView["state"][] = ["stuck", "active", "idle"];
 
+/** Opens each inbox only as far as its oldest readable message, since the page asks every few seconds. */
+async function waitingMail(bus: Bus): Promise<Backlog[]> {
+  const { agents } = await bus.control();
+  const inboxes = (await bus.store.counts("new")).filter(({ agent }) => agents.includes(agent));
+  return Promise.all(
+    inboxes.map(async ({ session, agent, count }) => {
+      const { messages, sealed } = await list(bus.inSession(session), { me: agent, limit: 1 });
+      return {
+        session,
+        agent,
+        count: count - sealed,
+        oldest_age_seconds: secondsSince(messages[0]?.created),
+      };
+    }),
+  );
+}
+
 /** The roster of this session, and whoever has been at work in another. Those that are stuck come first. */
 export async function agentsView(bus: Bus): Promise<AgentView[]> {
-  const [attendance, inboxes, topics] = await Promise.all([who(bus), backlogs(bus), listTopics(bus)]);
+  const [attendance, inboxes, topics] = await Promise.all([who(bus), waitingMail(bus), listTopics(bus)]);
   const turns = new Map<string, number>();
   for (const { session, spec } of topics) {
     for (const agent of spec?.phase === "execute" ? [] : (spec?.waiting_on ?? []))

@@ -12,7 +12,7 @@ import { visible } from "../../text/visible.js";
 import { capitalised } from "../../text/words.js";
 
 export function Agents(): VNode {
-  const loaded = useCall("agents", {}, { restMs: 2000 });
+  const loaded = useCall("agents", {}, { restMs: 1000 });
   const [addressee, setAddressee] = useState<AgentView>();
   return (
     <Section title="Agents">
