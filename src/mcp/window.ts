@@ -1,4 +1,5 @@
 import { type Bus, openBus } from "../bus/bus.js";
+import { requireMailbox } from "../bus/roster.js";
 import type { Harness } from "../harness/names.js";
 import { askedHandle, type Defaults, projectPlace } from "../harness/place.js";
 import { thisProcess } from "../harness/processes.js";
@@ -44,6 +45,8 @@ export class WindowCaller {
       throw error;
     });
     const asked = askedHandle(this.defaults, env);
-    return sit(bus, { harness: this.harness, asked, conversation, server: thisProcess() });
+    const sitting = await sit(bus, { harness: this.harness, asked, conversation, server: thisProcess() });
+    await requireMailbox(bus, sitting.me);
+    return sitting;
   }
 }

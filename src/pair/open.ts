@@ -9,7 +9,8 @@ import { canonicalTopic, specThread } from "../core/names.js";
 import { bodyText } from "../core/payload.js";
 import { handlesLike } from "../harness/seats.js";
 
-const NAME_WORDS = 5;
+const FILLERS = ["a", "an", "the", "to", "of", "for", "in", "on", "and", "with"];
+const NAME_WORDS = 4;
 const NAME_LENGTH = 40;
 
 export interface PairRequest {
@@ -22,13 +23,9 @@ export interface PairRequest {
 }
 
 export function topicNameFor(problem: string): string {
-  const words = problem
-    .slice(0, 500)
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .toLowerCase()
-    .match(/[a-z0-9]+/g);
-  return words?.slice(0, NAME_WORDS).join("-").slice(0, NAME_LENGTH).replace(/-$/, "") ?? "plan";
+  const plain = problem.slice(0, 500).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const words = plain.match(/[a-z0-9]+/g)?.filter((word) => !FILLERS.includes(word)) ?? [];
+  return words.slice(0, NAME_WORDS).join("-").slice(0, NAME_LENGTH).replace(/-$/, "") || "plan";
 }
 
 /** Starts the problem's topic, or finds the one that an earlier run of the same command started. */

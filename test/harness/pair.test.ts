@@ -23,7 +23,7 @@ const pair = (main, partner, ...flags) => [
   ...flags,
 ];
 const promptOf = ({ home }, name) => readFileSync(join(home, name), "utf8");
-const topic = "add-a-cache";
+const topic = "add-cache";
 
 describe.each(STORES)("amq pair on %s", (store) => {
   test("runs to the gate, revises after a denial, and builds only after approval and on request", async () => {
@@ -32,7 +32,7 @@ describe.each(STORES)("amq pair on %s", (store) => {
     const first = await project.amq(pair(AGREE, AGREE));
     expect(first.code).toBe(0);
     expect(first.stdout).toMatch(
-      /research by.*research by.*discuss by main.*discuss by partner.*draft by main.*review by partner.*amq gate approve add-a-cache/s,
+      /research by.*research by.*discuss by main.*discuss by partner.*draft by main.*review by partner.*amq gate approve add-cache/s,
     );
     expect(promptOf(project, "partner-research")).not.toContain("research by");
     expect(promptOf(project, "partner-discuss")).toMatch(
@@ -81,7 +81,7 @@ describe.each(STORES)("amq pair on %s", (store) => {
     const failed = await project.amq(pair(AGREE, "echo out of credit >&2; exit 3"));
     expect([failed.code, failed.stdout]).toEqual([1, expect.not.stringContaining("research by main")]);
     expect(failed.stderr).toMatch(
-      /partner failed with exit 3: out of credit\nnext: .*amq pair --resume add-a-cache/,
+      /partner failed with exit 3: out of credit\nnext: .*amq pair --resume add-cache/,
     );
     expect((await specStatus(project.bus, topic)).waiting_on).toEqual(["partner"]);
     expect((await project.amq(pair(AGREE, "sleep 600", "--turn-timeout", "50ms"))).code).toBe(4);
@@ -110,10 +110,10 @@ test("presets are found on PATH, and resume without being named", async () => {
   expect(await project.ok(["pair", "Add a cache"], { env })).toMatchObject({
     main: "claude-main",
     partners: ["gemini-partner"],
-    resume: "amq pair --resume add-a-cache",
+    resume: "amq pair --resume add-cache",
   });
-  expect((await project.ok("pair --resume add-a-cache", { env })).outcome).toBe("gate");
-  expect((await project.ok(["pair", "Add a cache!"], { env })).topic).toBe("add-a-cache-2");
+  expect((await project.ok("pair --resume add-cache", { env })).outcome).toBe("gate");
+  expect((await project.ok(["pair", "Add a cache!"], { env })).topic).toBe("add-cache-2");
   const missing = await project.amq(pair("codex", "claude"), { env });
   expect([missing.code, missing.stderr]).toEqual([1, expect.stringContaining("no program codex")]);
 });

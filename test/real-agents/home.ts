@@ -37,6 +37,7 @@ model_providers.mock = { name = "mock", base_url = "${url}/v1", wire_api = "resp
 trust_level = "trusted"
 `,
     );
+    write(join(home, ".codex/app-server-daemon/settings.json"), { updater: { autoUpdateEnabled: false } });
     return { CODEX_HOME: join(home, ".codex") };
   },
   gemini(home, project, url) {

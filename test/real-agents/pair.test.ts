@@ -18,12 +18,12 @@ test.each([
   });
   const planned = await stage.run(`amq pair "Add a cache" --main ${main} --partner ${partner}`);
   expect(planned.code, planned.stderr).toBe(0);
-  expect(await showGate(stage.bus, "add-a-cache")).toMatchObject({
+  expect(await showGate(stage.bus, "add-cache")).toMatchObject({
     state: "open",
     reviews: [{ from: `${partner}-partner`, verdict: "agree", body: "My view.\n\nVERDICT: agree" }],
   });
-  await answerGate(stage.bus, { topic: "add-a-cache", verdict: "approved", signer: stage.signer });
-  const built = await stage.run("amq pair --resume add-a-cache --execute --json");
+  await answerGate(stage.bus, { topic: "add-cache", verdict: "approved", signer: stage.signer });
+  const built = await stage.run("amq pair --resume add-cache --execute --json");
   expect(built.json.outcome).toBe("done");
   expect(["draft", "execute"].map((phase) => existsSync(join(stage.folder, `${phase}.txt`)))).toEqual([
     false,

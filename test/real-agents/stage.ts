@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { binFolder } from "../harness/support.js";
 import { eventually, Running } from "../support/process.js";
 import { newProject } from "../support/project.js";
@@ -29,9 +29,9 @@ export async function newStage(store, script: Script) {
   const run = (command) => new Running("/bin/sh", ["-c", `exec ${command}`], { cwd: folder, env }).done;
 
   /** Runs a command in a terminal, which a tmux server of the test's own provides. */
-  const terminal = (command) => {
+  const terminal = (command, socket = "tmux") => {
     const tmux = (...args) =>
-      execFileSync("tmux", ["-S", join(home, "tmux"), "-f", "/dev/null", ...args], {
+      execFileSync("tmux", ["-S", join(home, socket), "-f", "/dev/null", ...args], {
         cwd: folder,
         env,
         encoding: "utf8",
@@ -48,7 +48,20 @@ export async function newStage(store, script: Script) {
       eventually(() => {
         if (!screen().includes(text)) throw new Error(`Never saw "${text}" in:\n${screen()}`);
       });
-    return { shows, screen, press: (...keys) => tmux("send-keys", ...keys) };
+    const press = (...keys) => tmux("send-keys", ...keys);
+    /** Codex drops the keys that come just after it has drawn this question. */
+    const trustHooks = async () => {
+      await shows("Trust all");
+      await vi.waitFor(
+        () => {
+          if (!screen().includes("Trust all")) return;
+          press(screen().includes("› 2.") ? "Enter" : "Down");
+          throw new Error(screen());
+        },
+        { timeout: 40_000, interval: 1000 },
+      );
+    };
+    return { shows, screen, press, trustHooks };
   };
-  return { ...project, model, run, terminal };
+  return { ...project, home, run, terminal };
 }

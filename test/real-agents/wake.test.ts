@@ -23,8 +23,7 @@ test.each(Object.keys(WINDOWS))("an idle %s wakes for each message and reads it"
   const bus = stage.bus.inSession(session);
   const window = stage.terminal(command);
   if (harness === "codex") {
-    await window.shows("Trust all");
-    window.press("Down", "Enter");
+    await window.trustHooks();
     await window.shows("Nothing waits.");
   }
   for (const body of ["ping-1", "ping-2"]) {
