@@ -20,7 +20,8 @@ export function permissionsFor(
   namespace: string,
   { create = false }: { create?: boolean } = {},
 ): Permissions {
-  const { prefix, replies, streams, boxStream } = new Subjects(namespace);
+  const subjects = new Subjects(namespace);
+  const { prefix, replies, streams, boxStream } = subjects;
   const onEachStream = streams.flatMap((stream) => [
     ...(create ? [`STREAM.CREATE.${stream}`] : []),
     `STREAM.INFO.${stream}`,
@@ -32,7 +33,7 @@ export function permissionsFor(
   const api = [...onEachStream, `STREAM.MSG.DELETE.${boxStream}`].map((operation) => `$JS.API.${operation}`);
   return {
     publish: { allow: [`${prefix}.>`, ...api, SETTINGS_REQUEST, LOGIN_REQUEST] },
-    subscribe: { allow: [`${prefix}.bell.>`, `${replies}.>`] },
+    subscribe: { allow: [subjects.everyBell(), subjects.waiter(), `${replies}.>`] },
   };
 }
 

@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject, test } from "vitest";
 import { randomId } from "../../src/core/ids.js";
-import { drain, readThread, send } from "../../src/index.js";
+import { changeRoster, drain, list, readThread, send } from "../../src/index.js";
 import { freePort } from "../../src/server/process.js";
 import { openStore } from "../../src/store/open.js";
 import { collect } from "../../src/store/port.js";
-import { eventually } from "../support/process.js";
+import { eventually, temporaryFolder } from "../support/process.js";
 import { newProject, newWorkspace } from "../support/project.js";
 import { specAt } from "../support/spec.js";
 import { lineTo, ownCluster, ownServer, plainClient } from "./support.js";
@@ -122,6 +122,20 @@ test("watch and gate wait carry on after a single server is killed and restarted
   ]);
 });
 
+test("a slow writer gets its turn on a thread that others never leave idle", async () => {
+  const { bus, open } = await newProject("nats");
+  let isDone = false;
+  const others = [await open(), await open()].map(async (other) => {
+    while (!isDone) await send(other, { ...NOTE, to: ["bo"] });
+  });
+  const crowd = Array.from({ length: 60 }, (_, index) => `a${index}`);
+  await changeRoster(bus, { add: crowd });
+  const { id } = await send(bus, { ...NOTE, to: crowd });
+  isDone = true;
+  await Promise.all(others);
+  expect((await drain(bus, { me: "a59" })).messages).toMatchObject([{ id }]);
+});
+
 test("two loads of the same entries at once store each once, and leave each findable", async () => {
   const server = { url: inject("natsUrl"), namespace: randomId(10) };
   const stores = [await openStore("", server, { create: true }), await openStore("", server)];
@@ -162,6 +176,18 @@ test("replicas are refused on 2.10, whether asked for or set by hand", async () 
     ).json();
   expect((await ask("UPDATE", { ...(await ask("INFO")).config, num_replicas: 3 })).error).toBeUndefined();
   expect(await amq("send --me ada --to bo --body x")).toMatchObject(refusal);
+});
+
+test("a server that is out of room says so, and delivers nothing by halves", async () => {
+  const { url } = await ownServer({ jetstream: { store_dir: temporaryFolder(), max_file_store: 2 ** 20 } });
+  const { bus } = await newProject("nats", { url });
+  const sent: string[] = [];
+  const fill = async () => {
+    for (;;) sent.push((await send(bus, { ...NOTE, body: "x".repeat(300_000) })).id);
+  };
+  await expect(fill()).rejects.toMatchObject({ code: "SERVER_FULL" });
+  expect((await readThread(bus, { id: "t" })).map(({ id }) => id)).toEqual(sent);
+  for (const me of NOTE.to) expect((await list(bus, { me })).messages.map(({ id }) => id)).toEqual(sent);
 });
 
 test("streams of a newer format are refused untouched", async () => {

@@ -1,6 +1,8 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
+import { archive } from "../../src/bus/data/archive.js";
+import { verify } from "../../src/bus/data/verify.js";
 import { readSettings } from "../../src/bus/settings.js";
 import { migrate } from "../../src/bus/teams/migrate.js";
 import {
@@ -138,6 +140,18 @@ test("if the move dies just after closing the old store, the next command finish
   const bus = await open();
   expect(bus.settings.server).toBeDefined();
   expect(await readThread(bus, { id: "t" })).toMatchObject([{ id }]);
+});
+
+test("after an archive, a process from before the move stores nothing and says so", async () => {
+  const { bus, root, open } = await newProject("sqlite");
+  await send(bus, note("old"));
+  await drain(bus, { me: "cy" });
+  await archive(bus, { olderThanMs: 0 });
+  await migrate({ root, to: to() });
+  await expect(send(bus, note("new"))).rejects.toMatchObject({ code: "STORE_MOVED" });
+  await send(await open(), note("new"));
+  expect((await drain(await open(), { me: "cy" })).messages).toMatchObject([{ body: "new" }]);
+  expect((await verify({ root })).problems).toEqual([]);
 });
 
 test("a name that another project has is refused, and so is a second move", async () => {

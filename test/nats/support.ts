@@ -5,7 +5,7 @@ import { serverBinary } from "../../scripts/nats-server.js";
 import { type Bus, drain, readThread, send } from "../../src/index.js";
 import { runServer } from "../../src/server/process.js";
 import { Cluster } from "../support/cluster.js";
-import { eventually, temporaryFolder } from "../support/process.js";
+import { temporaryFolder } from "../support/process.js";
 import type { Project } from "../support/project.js";
 import { Line } from "../support/proxy.js";
 
@@ -52,20 +52,14 @@ export const RACE_AGENTS = [...SENDERS, ...READERS];
 /** Eight senders on one thread, each with its own connection, who retry a failed send with its key. */
 export async function startRace(project: Project) {
   const acknowledged: string[] = [];
-  // One that is ahead slows down, or those nearest to the leader would keep the thread to themselves.
-  const turns = new Map(SENDERS.map((from) => [from, 0]));
   let racing = true;
   const race = async (from: string, bus: Bus) => {
-    for (
-      let turn = 0;
-      racing;
-      await setTimeout(Math.min(10 + 50 * (turn - Math.min(...turns.values())), 500))
-    ) {
+    for (let turn = 0; racing; await setTimeout(50)) {
       const body = `${from} ${turn}`;
       try {
         await send(bus, { from, to: READERS, thread: "race", body, idempotencyKey: body });
         acknowledged.push(body);
-        turns.set(from, ++turn);
+        turn++;
       } catch (error) {
         expect(["SERVER_UNREACHABLE", "OUTCOME_UNKNOWN"], String(error)).toContain(error.code);
       }
@@ -79,11 +73,12 @@ export async function startRace(project: Project) {
   });
   return {
     acknowledged,
-    /** Waits until each of so many senders has had more sends acknowledged. */
-    async progress(senders = SENDERS.length) {
+    /** Waits until each sender has had another send acknowledged. */
+    async progress() {
       const before = acknowledged.length;
       const moved = () => new Set(acknowledged.slice(before).map((body) => body.split(" ")[0])).size;
-      await Promise.race([running, eventually(() => expect(moved()).toBeGreaterThanOrEqual(senders))]);
+      // A node that is cut off is left only after an election has had its time.
+      await Promise.race([running, expect.poll(moved, { timeout: 90_000 }).toBe(SENDERS.length)]);
     },
     /** Every acknowledged message is there once, in one order, and every recipient gets it. */
     async finishAndCheck() {

@@ -82,6 +82,7 @@ describe("the local server", () => {
       expect((await host.ok("drain --me ada --include-body")).drained).toMatchObject([
         { from: "bo", body: "Hello." },
       ]);
+      expect(await host.ok("archive --older-than 0s")).toMatchObject({ messages: 1 });
       const configuration = readFileSync(join(host.home, ".gatepost", "server", "nats.conf"), "utf8");
       expect(configuration).toMatch(/"host": "127.0.0.1"[\s\S]*"sync_interval": "always"/);
     },

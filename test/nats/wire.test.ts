@@ -198,6 +198,7 @@ describe("a raw publish", () => {
       "box.new.%.bo.normal",
       "box.new.%.bo.urgent",
       "box.all.%.bo.normal.ada",
+      "box.queue.%.%.t",
       "state.id.%.x",
       "state.record.seen./bo",
     ];

@@ -1,15 +1,14 @@
-import { sleep } from "../../core/backoff.js";
+import { backOff } from "../../core/backoff.js";
 import { GatepostError } from "../../core/errors.js";
 import type { AppendResult, NewEntry } from "../port.js";
 import { withoutDoubt } from "./failures.js";
 import type { Ids, Placed } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import { idHeader } from "./layout.js";
-import { nowMs } from "./link.js";
 import type { Log } from "./log.js";
+import type { Queues } from "./queues.js";
 
-const PATIENCE_MS = 120_000;
-const LONGEST_WAIT_MS = 10_000;
+const MAX_ATTEMPTS = 2000;
 
 /** Writes one entry: pointers first, then one compare-and-append that makes them true. */
 export class Appender {
@@ -20,12 +19,13 @@ export class Appender {
     private readonly log: Log,
     private readonly ids: Ids,
     private readonly inboxes: Inboxes,
+    private readonly queues: Queues,
   ) {}
 
   /** At the end of its thread, wherever that is. */
   async append(entry: Placed): Promise<AppendResult> {
     const subject = this.log.subjects.thread(entry);
-    const start = (): Promise<AppendResult> => this.race(entry);
+    const start = (): Promise<AppendResult> => this.tryThenQueue(entry);
     // If the server is gone, those behind fail with the first instead of each waiting in turn.
     const turn =
       this.turns.get(subject)?.then(start, (error) => Promise.reject(withoutDoubt(error))) ?? start();
@@ -44,17 +44,20 @@ export class Appender {
     return isStored ? { outcome: "duplicate" } : result;
   }
 
+  private async tryThenQueue(entry: Placed): Promise<AppendResult> {
+    const [head, isBusy] = await Promise.all([this.log.head(entry), this.queues.isAnyoneWaiting(entry)]);
+    const result = isBusy ? undefined : await this.attempt(entry, head);
+    return result && result.outcome !== "conflict"
+      ? result
+      : this.queues.inTurn(entry, () => this.race(entry));
+  }
+
+  /** Even the first in line can lose: to a write that was under way, or to a client that does not queue. */
   private async race(entry: Placed): Promise<AppendResult> {
-    let earlierMs = Number.POSITIVE_INFINITY;
-    for (let attempt = 0, first = nowMs(); nowMs() - first < PATIENCE_MS; attempt++) {
-      const started = nowMs();
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const result = await this.attempt(entry, await this.log.head(entry));
       if (result.outcome !== "conflict") return result;
-      // Lost attempts slow everyone down, so the wait grows with what one takes. One slow one may be an election.
-      const attemptMs = nowMs() - started;
-      const windowMs = Math.min(attemptMs, earlierMs) * Math.min(2 ** attempt, 64);
-      earlierMs = attemptMs;
-      await sleep(Math.random() * Math.min(windowMs, LONGEST_WAIT_MS));
+      await backOff(attempt);
     }
     throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
       next: "Nothing was stored. Try again.",

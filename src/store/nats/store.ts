@@ -30,6 +30,7 @@ import { Link } from "./link.js";
 import { Loader } from "./loader.js";
 import { Log } from "./log.js";
 import { provision } from "./provision.js";
+import { Queues } from "./queues.js";
 import { Stream } from "./stream.js";
 import { fromToken, Subjects } from "./subjects.js";
 
@@ -68,8 +69,9 @@ export class NatsStore implements Store {
     this.state = new Stream(link, subjects.stateStream);
     this.log = new Log(link, subjects);
     this.ids = new Ids(this.log, this.state);
-    this.inboxes = new Inboxes(this.log, this.ids, new Stream(link, subjects.boxStream), this.state);
-    this.appender = new Appender(this.log, this.ids, this.inboxes);
+    const boxes = new Stream(link, subjects.boxStream);
+    this.inboxes = new Inboxes(this.log, this.ids, boxes, this.state);
+    this.appender = new Appender(this.log, this.ids, this.inboxes, new Queues(link, boxes, subjects));
     this.loader = new Loader(this.log, this.ids, this.inboxes, this.appender, replicas > 1);
   }
 

@@ -82,6 +82,15 @@ export class Subjects {
     return { session: fromToken(session), agent: fromToken(agent) };
   }
 
+  queue(key: ThreadKey): string {
+    return `${this.prefix}.box.queue.${threadTokens(key)}`;
+  }
+
+  /** Not among the bells, where one who listens to them all would pass for the waiter. */
+  waiter(name?: string): string {
+    return `${this.prefix}.waiter.${tokenOrAny(name)}`;
+  }
+
   id(session: string, id: string): string {
     return `${this.prefix}.state.id.${token(session)}.${token(id)}`;
   }

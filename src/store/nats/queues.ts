@@ -1,0 +1,94 @@
+import { randomId } from "../../core/ids.js";
+import type { ThreadKey } from "../port.js";
+import type { StreamMessage } from "./layout.js";
+import { type Link, nowMs } from "./link.js";
+import type { Stream } from "./stream.js";
+import type { Subjects } from "./subjects.js";
+
+const LOOK_MS = 1000;
+/** A writer that is first for this long is passed over. */
+const STUCK_MS = 5000;
+
+/**
+ * Lines up the writers of a busy thread, where racing would starve the slowest and waste everyone's
+ * writes. It is only a courtesy: compare-and-append keeps the log right whatever happens here.
+ */
+export class Queues {
+  constructor(
+    private readonly link: Link,
+    private readonly tickets: Stream,
+    private readonly subjects: Subjects,
+  ) {}
+
+  async isAnyoneWaiting(key: ThreadKey): Promise<boolean> {
+    return (await this.first(key)) !== undefined;
+  }
+
+  /** Runs `work` once those who came earlier have finished or gone. */
+  async inTurn<Result>(key: ThreadKey, work: () => Promise<Result>): Promise<Result> {
+    const name = randomId();
+    let rouse: (() => void) | undefined;
+    const listening = this.link.connection.subscribe(this.subjects.waiter(name), {
+      callback: () => rouse?.(),
+    });
+    const untilCalled = (): Promise<void> =>
+      new Promise((resolve) => {
+        rouse = resolve;
+      });
+    try {
+      const ticket = (await this.tickets.publish(this.subjects.queue(key), name)) ?? 0;
+      const held = await this.untilFirst(key, ticket, name, untilCalled);
+      const result = await work();
+      await this.callNext(key, held).catch(() => undefined);
+      return result;
+    } finally {
+      // After a failure the ticket stays, and the next writer finds that nobody listens for it.
+      listening.unsubscribe();
+    }
+  }
+
+  /** Returns the tickets to give up afterwards: a publish that was repeated can have made two. */
+  private async untilFirst(
+    key: ThreadKey,
+    ticket: number,
+    name: string,
+    untilCalled: () => Promise<void>,
+  ): Promise<Set<number>> {
+    for (let ahead = { seq: 0, since: 0 }, removed = 0; ; ) {
+      const called = untilCalled();
+      const first = await this.first(key);
+      if (!first || first.seq > ticket) return new Set();
+      if (nameOn(first) === name) return new Set([first.seq, ticket]);
+      // The server could not delete it, as on a full disk.
+      if (first.seq === removed) return new Set([ticket]);
+      if (first.seq !== ahead.seq) ahead = { seq: first.seq, since: nowMs() };
+      const isStuck = nowMs() - ahead.since > STUCK_MS;
+      if (!isStuck && !(await Promise.race([called, this.hasGone(first)]))) continue;
+      await this.tickets.delete(first.seq);
+      removed = first.seq;
+    }
+  }
+
+  /** Wakes the ticket's holder. It never answers, but the server does at once if nobody listens. */
+  private hasGone(ticket: StreamMessage): Promise<boolean> {
+    return this.link.connection.request(this.subjects.waiter(nameOn(ticket)), "", { timeout: LOOK_MS }).then(
+      () => true,
+      (error: Error) => error.name !== "TimeoutError",
+    );
+  }
+
+  private async callNext(key: ThreadKey, held: Set<number>): Promise<void> {
+    for (const seq of held) await this.tickets.delete(seq);
+    const next = await this.first(key);
+    if (next) this.link.connection.publish(this.subjects.waiter(nameOn(next)));
+  }
+
+  private first(key: ThreadKey): Promise<StreamMessage | undefined> {
+    return this.tickets.next(this.subjects.queue(key), 0);
+  }
+}
+
+/** Cut short, since any client can publish a ticket and this goes into a subject. */
+function nameOn({ data }: StreamMessage): string {
+  return Buffer.from(data.subarray(0, 64)).toString();
+}
