@@ -13,7 +13,7 @@ import { CACHE_FOLDER } from "../cache.js";
 import { carry, copyEntries, loadCarried } from "../data/copy.js";
 import { copyRecords } from "../data/records.js";
 import { newNamespace } from "../project/init.js";
-import { saveTeamSettings } from "../project/team.js";
+import { moveTeamSettings, saveTeamSettings } from "../project/team.js";
 import { locate, type RootOptions } from "../root.js";
 import { adoptStagedSettings, readSettings, writeSettings } from "../settings.js";
 
@@ -64,7 +64,14 @@ export async function migrate(options: MigrateOptions): Promise<Migrated> {
   try {
     const entries = await bus.store.lastPosition();
     const outcome = moved ? "moved" : "unchanged";
-    return { outcome, root, server: url, namespace, entries, settings_file: await saveTeamSettings(bus) };
+    return {
+      outcome,
+      root,
+      server: url,
+      namespace,
+      entries,
+      settings_file: await (moved ? moveTeamSettings : saveTeamSettings)(bus),
+    };
   } finally {
     await bus.close();
   }
