@@ -1,11 +1,10 @@
 import type { Bus } from "../bus/bus.js";
-import { countNew, unread } from "../bus/mail/inbox.js";
+import { countNew, isReadable, mailOf } from "../bus/mail/inbox.js";
 import { type OwnSpec, specsOf } from "../bus/status.js";
 import { gatesOf, isOpen, listTopics, type TopicSummary } from "../bus/topics/catalogue.js";
 import { USER } from "../core/names.js";
 
-/** `unread` does not see past this many, so beyond it only the count shows that mail has come. */
-const SEEN_IN_FULL = 64;
+const EXAMINED = 16;
 const SHOWN_TOPICS = 5;
 
 export interface Inbox {
@@ -50,14 +49,20 @@ export async function whileUnchanged<Value>(
 
 export async function inboxOf(bus: Bus, me: string): Promise<Inbox> {
   const stored = await countNew(bus, me);
-  const summarise = async (): Promise<Inbox> => {
-    const { count, newest } = await unread(bus, me);
-    return {
-      unread: count,
-      mail: count > 0 ? `${newest?.id}:${stored >= SEEN_IN_FULL ? count : ""}` : undefined,
-    };
-  };
-  return stored === 0 ? { unread: 0 } : whileUnchanged(bus, `inbox/${me}`, summarise, stored);
+  if (stored === 0) return { unread: 0 };
+  return whileUnchanged(bus, `inbox/${me}`, () => summarise(bus, me, stored), stored);
+}
+
+/** Judging a message can mean folding its topic, so past the first readable ones a backlog is only counted. */
+async function summarise(bus: Bus, agent: string, stored: number): Promise<Inbox> {
+  let unexamined = stored;
+  for await (const page of mailOf(bus, { agent, box: "new", expected: EXAMINED })) {
+    unexamined = Math.max(unexamined - page.length, 0);
+    const readable = page.filter(isReadable);
+    const newest = readable.at(-1)?.entry.payload.id;
+    if (newest) return { unread: readable.length + unexamined, mail: `${newest}:${unexamined}` };
+  }
+  return { unread: 0 };
 }
 
 export async function dutiesOf(bus: Bus, me: string): Promise<Duties> {

@@ -42,6 +42,10 @@ describe.each(STORES)("hooks on %s", (store) => {
     await send(project.bus, { from: "ada", to: ["bo"], body: "Two." });
     expect((await bo.fire("user-prompt-submit")).tell).toContain("2 unread messages");
     expect((await list(project.bus, { me: "bo" })).messages).toHaveLength(2);
+    for (let count = 3; count <= 20; count++) {
+      await send(project.bus, { from: "ada", to: ["bo"], body: "More." });
+      expect((await bo.fire("post-tool-use")).tell).toContain(`${count} unread messages`);
+    }
   });
 
   test("block a stop once for one message, and once for a turn", async () => {
