@@ -38,7 +38,7 @@ function headline({ ref, profile, actor, round, writes, worker }: IssuedNode): s
 
 /** The command that answers a step. `place` holds the flags that say who and where. */
 export function answerCommand(run: string, node: IssuedNode, place: string): string {
-  const { ref, gate, approval, round, kind, not_by } = node;
+  const { ref, gate, approval, round, kind, needs_by } = node;
   if (gate) return words("amq gate", approval ? "approve" : "answer", gate, /--session \S+/.exec(place)?.[0]);
   const answer = kind === "human" ? "--text ANSWER" : "--file ANSWER";
   return words(
@@ -47,7 +47,7 @@ export function answerCommand(run: string, node: IssuedNode, place: string): str
     shellWord(ref),
     place,
     `--round ${round}`,
-    not_by && "--by AUTHOR",
+    needs_by && "--by AUTHOR",
     answer,
   );
 }
@@ -65,7 +65,7 @@ function renderOutcome(
   if (failed) return `${words(`Run ${run} failed at ${failed.node}:`)}\n${renderBody(failed.error.error)}`;
   if (stopped === "CANCELLED") return `Run ${run} was cancelled:\n${renderBody(reason ?? "")}`;
   if (stopped === undefined)
-    return `Run ${run} is done. Its verdict:\n${renderBody(asText(verdict) || "null")}`;
+    return `Run ${run} is done. Its verdict:\n${renderBody(asText(verdict) || toJson(verdict))}`;
   const raise = words("amq graph next", run, place, `--limit ${limit}=${used * 2}`);
   return `Run ${run} stopped at its limit of ${limit}, needing ${used}. Nothing is lost.\nNext: ${raise}`;
 }

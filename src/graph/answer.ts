@@ -1,3 +1,4 @@
+import { isSafeNumber } from "lossless-json";
 import { type Json, parseJson } from "./json.js";
 import { hasSchemaType, type Schema, schemaMismatch } from "./schema.js";
 
@@ -15,7 +16,8 @@ export type Reading = { value: Json; mismatch?: undefined } | { value?: undefine
  */
 export function readAnswer(raw: string, schema: Schema | undefined, readInto: boolean): Reading {
   const text = raw.replace(/^\uFEFF/, "").trim();
-  let value = parseJson(text);
+  let value = parseWhole(text);
+  if (value === undefined && schema && !hasSchemaType(schema, text)) value = parseJson(text);
   if (value === undefined && (schema || readInto)) value = fencedJson(text);
   if (value === undefined && (schema || readInto)) value = balancedJson(text, schema ?? {});
   if (schema === undefined) return { value: value === undefined ? text : value };
@@ -31,12 +33,24 @@ export function readAnswer(raw: string, schema: Schema | undefined, readInto: bo
 /** A command's output: JSON if all of it parses, else the text. */
 export function readOutput(stdout: string): Json {
   const text = stdout.trimEnd();
-  const value = parseJson(text);
+  const value = parseWhole(text);
   return value === undefined ? text : value;
 }
 
+/** A long id or a short commit hash, such as `1234e56`, would come back as another text if it were a number. */
+function parseWhole(text: string): Json | undefined {
+  const value = parseJson(text);
+  const digits = text.trim();
+  return typeof value === "number" && (/e/i.test(digits) || !isSafeNumber(digits)) ? undefined : value;
+}
+
 function fencedJson(text: string): Json | undefined {
-  const parts = text.split(/^[ \t]*(?:`{3,}|~{3,})[^\n`~]*$/m);
+  // Fences on lines of their own come first, since a JSON string may hold backticks.
+  return betweenFences(text, /^[ \t]*(?:`{3,}|~{3,})[^\n`~]*$/m) ?? betweenFences(text, /`{3,}(?:json\b)?/i);
+}
+
+function betweenFences(text: string, fence: RegExp): Json | undefined {
+  const parts = text.split(fence);
   for (let index = 1; index < parts.length - 1; index += 2) {
     const value = parseJson(parts[index] ?? "");
     if (value !== undefined) return value;

@@ -1,15 +1,6 @@
 import type { Reader } from "./paths.js";
-import { asText, MAX_FILLED_CHARACTERS, PLACEHOLDER } from "./template.js";
-
-/** A placeholder in a shell command, with what the shell would make of its place. */
-export interface Slot {
-  path: string;
-  start: number;
-  end: number;
-  quote: "'" | '"' | undefined;
-  /** The words of the same simple command that come before it, the unfinished one last. */
-  words: string[];
-}
+import { type Slot, slotsOf } from "./slots.js";
+import { asText, MAX_FILLED_CHARACTERS } from "./template.js";
 
 export interface ShellCommand {
   /** The command with each value written as a quoted word, for people to read. */
@@ -24,58 +15,53 @@ export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** Finds the placeholders of a command. `${name}` is left to the shell unless `name` is a root. */
-export function slotsOf(command: string, isRoot: (name: string) => boolean): Slot[] {
-  const placeholder = new RegExp(PLACEHOLDER.source, "y");
-  const slots: Slot[] = [];
-  const outer: Pick<Slot, "quote" | "words">[] = [];
-  let quote: Slot["quote"];
-  let words = [""];
-  for (let index = 0; index < command.length; index++) {
-    const char = command[index] as string;
-    placeholder.lastIndex = index;
-    const path = placeholder.exec(command)?.[1];
-    if (path !== undefined && (command[index - 1] !== "$" || isRoot(path.split(".")[0] as string))) {
-      slots.push({ path, start: index, end: placeholder.lastIndex, quote, words: [...words] });
-      // The value may be empty, so the word is no further along than it was.
-      index = placeholder.lastIndex - 1;
-    } else if (quote !== "'" && char === "\\") {
-      words[words.length - 1] += command[++index] ?? "";
-    } else if (quote !== "'" && command.startsWith("$(", index)) {
-      outer.push({ quote, words });
-      [quote, words] = [undefined, [""]];
-      index++;
-    } else if (char === quote) {
-      quote = undefined;
-    } else if (quote === undefined && (char === "'" || char === '"')) {
-      quote = char;
-    } else if (quote === undefined && char === ")") {
-      ({ quote, words } = outer.pop() ?? { quote, words: [""] });
-    } else if (quote === undefined && /[;&|(`\n]/.test(char)) {
-      words = [""];
-    } else if (quote === undefined && /\s/.test(char)) {
-      if (words.at(-1) !== "") words.push("");
-    } else {
-      words[words.length - 1] += char;
-    }
-  }
-  return slots;
+/** Text that is one inert word to a shell, and no call in another language. */
+const PLAIN = /^(?:[\w./:=@%+,][\w./:=@%+,-]*)?$/;
+/** Text of a word that makes it a name or an option, and not a piece of a script. */
+const NAME_PART = /^[\w./:=@%+,~*?^-]*$/;
+const ASSIGNMENT = /^\w+=/;
+const BEFORE_PROGRAM = /^(?:[!{]|if|then|else|elif|do|while|until|time|command|builtin|exec)$/;
+/** These take their arguments as they are. */
+const TAKES_DATA = /^(?:echo|printf|test|\[|case)$/;
+/** These join their arguments and parse the result, wherever they stand in a command. */
+const PARSES_AGAIN = /^(?:.*\/)?(?:eval|let|trap|ssh|watch|parallel)$/;
+/** Even a word that looks like a name may be a script: to these anywhere, and to an interpreter after `-c` or `-e`. */
+const TAKES_SCRIPT = /^(?:.*\/)?(?:g?sed|[gm]?awk|jq)$/;
+const INTERPRETS = /^(?:.*\/)?(?:(?:ba|da|z|k|fi)?sh|su|perl|ruby|php|node|python[\d.]*)$/;
+const SCRIPT_FLAG = /^-[a-z]*[cepr]$|^--(?:eval|print|command)$/i;
+const PIPED_INTO_SHELL = /\|\s*(?:sudo\s+)?(?:\S*\/)?(?:ba|da|z|k)?sh\s*(?:$|[;&|)\n]|-s\b)/;
+
+/** Whether a value would be a piece of some script: a placeholder that is a whole argument never is. */
+function isSpliced({ word }: Slot, [program = "", ...args]: string[], command: string): boolean {
+  const named = (pattern: RegExp): boolean => [program, ...args].some((each) => pattern.test(each));
+  if (PIPED_INTO_SHELL.test(command)) return true;
+  if (TAKES_DATA.test(program) || (program === "" && ASSIGNMENT.test(word.text))) return false;
+  if (program === "git" && /^(?:-a?m|--message)$/.test(args.at(-1) ?? "")) return false;
+  if (named(PARSES_AGAIN)) return true;
+  const isWhole = word.text === "" && word.slots === 1;
+  const isScript = named(TAKES_SCRIPT) || (named(INTERPRETS) && SCRIPT_FLAG.test(args.at(-1) ?? ""));
+  return !isWhole && (isScript || !NAME_PART.test(word.text));
 }
 
-function valueProblem(slot: Slot, text: string, isNumber: boolean): string | undefined {
+function isFlag({ leads }: Slot, [program = "", ...args]: string[], text: string): boolean {
+  if (!leads || args.includes("--")) return false;
+  if (program === "echo") return args.length === 0 && /^-[neE]+$/.test(text);
+  const takesNone = program === "printf" ? args.length > 0 : TAKES_DATA.test(program);
+  return !takesNone && /^--?[^\s-]/.test(text);
+}
+
+function valueProblem(slot: Slot, text: string, isNumber: boolean, command: string): string | undefined {
+  if (slot.unsafe) return `cannot be passed inside ${slot.unsafe}`;
   if (text.includes("\0")) return "holds a NUL character, which no command can take";
-  const before = slot.words.slice(0, -1);
-  const optionsEnded = before.includes("--") || (before[0] === "printf" && before.length > 1);
-  if (slot.words.at(-1) === "" && !optionsEnded && !isNumber && /^--?[^\s-]/.test(text)) {
+  if (isNumber || PLAIN.test(text)) return undefined;
+  const earlier = slot.words.slice(0, slot.at).map((word) => word.text);
+  const first = earlier.findIndex((word) => !BEFORE_PROGRAM.test(word) && !ASSIGNMENT.test(word));
+  const before = first < 0 ? [] : earlier.slice(first);
+  if (isFlag(slot, before, text)) {
     return 'starts with "-" and would be read as a flag; put -- before it in the command if it is data';
   }
-  const parsedAgain =
-    before[0] === "eval" || /(?:^|[ /])(?:ba|da|z|k)?sh (?:-\w+ )*-\w*c$/.test(before.join(" "));
-  const isWholeScript = slot.quote === undefined && slot.words.at(-1) === "";
-  if (parsedAgain && !isWholeScript && !/^[\w./:=@%+,][\w./:=@%+,-]*$|^$/.test(text)) {
-    return "would be parsed by a second shell; pass it as an argument: sh -c '… \"$1\"' sh {path}";
-  }
-  return undefined;
+  if (!isSpliced(slot, before, command)) return undefined;
+  return "could be parsed by a second shell or language; make it an argument of its own, as in sh -c '… \"$1\"' sh {path}";
 }
 
 /** Binds a command's placeholders, or says which value would have become syntax or a flag. */
@@ -89,7 +75,7 @@ export function bindCommand(
   for (const [index, slot] of slotsOf(command, isRoot).entries()) {
     const value = read(slot.path);
     const text = asText(value);
-    const cause = valueProblem(slot, text, typeof value === "number");
+    const cause = valueProblem(slot, text, typeof value === "number", command);
     if (cause) problem ??= `the value of {${slot.path}} ${cause}`;
     const name = `gatepost_value_${index}`;
     const literal = command.slice(from, slot.start);

@@ -21,6 +21,8 @@ export class Topology {
   readonly places = new Map<string, Place>();
   /** Whether any node limits the files that it may change. */
   readonly watchesTree: boolean;
+  /** The nodes that a `not_by` names. */
+  readonly makers: ReadonlySet<string>;
   private readonly bodies = new Map<Edge, Set<string>>();
   private readonly joins = new Map<string, string[]>();
   private looping: Set<string> | undefined;
@@ -41,6 +43,7 @@ export class Topology {
       this.at(id).members = members;
       for (const member of members) this.at(member).scope ??= id;
     }
+    this.makers = new Set(graph.nodes.flatMap((node) => node.not_by ?? []));
     this.watchesTree = graph.nodes.some((node) => node.paths !== undefined);
   }
 

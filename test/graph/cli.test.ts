@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { answerGate, listGates } from "../../src/index.js";
 import { connect } from "../mcp/client.js";
-import { eventually } from "../support/process.js";
+import { AMQ, eventually, Running } from "../support/process.js";
 import { newWorkspace, STORES } from "../support/project.js";
 import { newSite, refsOf } from "./site.js";
 import { agent, edges, graphText } from "./table.js";
@@ -55,7 +55,8 @@ describe.each(STORES)("amq graph on %s", (store) => {
     expect((await site.amq(handback.command.replace(/^amq /, ""))).code).toBe(0);
     expect([refsOf(await call("graph_next", { run })), site.read("ran")]).toEqual([["a"], ""]);
     expect((await refused("graph_result", { run, ref: "a", text: "no" })).code).toBe("PARSE_FAILED");
-    await call("graph_result", { run, ref: "a", text: { n: 1 }, round: 1 });
+    expect((await refused("graph_result", { run, ref: "a", text: null })).code).toBe("INVALID_OPTION");
+    await call("graph_result", { run, ref: "a", text: { n: 1 }, fail: null, round: 1 });
     const [{ gate: topic }] = (await call("graph_next", { run })).nodes;
     expect((await refused("graph_result", { run, ref: "ok", text: "approved" })).code).toBe("WRONG_ACTOR");
     await answerGate(site.bus, { topic, verdict: "approved", signer: site.signer });
@@ -131,6 +132,17 @@ describe("a worker at a terminal", () => {
     await answerGate(site.bus, { topic, verdict: "denied", comment: "Not red.", signer: site.signer });
     expect([(await worker.done).code, worker.screen]).toEqual([1, expect.stringContaining("Not red.")]);
   });
+});
+
+it("a worker's own log is not held against a read-only step", async () => {
+  const site = await newSite("sqlite");
+  await site.run(graphText(`nodes: {a: ${agent("paths: []")}}`));
+  const script = `"$0" "$1" graph work r --exec 'until grep -qF "[>] a" run.log; do sleep 0.05; done; echo ok' > run.log 2>&1`;
+  const { code } = await new Running("sh", ["-c", script, process.execPath, AMQ], {
+    cwd: site.folder,
+    env: site.env,
+  }).done;
+  expect([code, site.read("run.log")]).toEqual([0, expect.stringContaining("is done")]);
 });
 
 it("a worker that is interrupted hands its step back", async () => {

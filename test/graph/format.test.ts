@@ -199,6 +199,17 @@ describe("what ships", () => {
     },
   );
 
+  it("takes a profile's tools as one line, and a blank default beside required", () => {
+    expect(parseProfile("---\ndisallowed_tools: Edit, Write\n---\nx", "p.md").disallowed_tools).toEqual([
+      "Edit",
+      "Write",
+    ]);
+    expect(
+      parse(graphText(`input: {n: {required: true, default: null}}\nnodes: {a: ${agent()}}`)).graph.input.n
+        .required,
+    ).toBe(true);
+  });
+
   it("reads a profile with or without frontmatter", () => {
     expect(parseProfile("\uFEFF---\r\nmodel: m\r\nother: 1\r\n---\r\nRole.\r\n", "p.md")).toEqual({
       model: "m",

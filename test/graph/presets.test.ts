@@ -120,6 +120,19 @@ describe.each(STORES)("review-gate on %s", (store) => {
     ).toBe(true);
   });
 
+  it("refuses a severity or lens that nobody gave, and a range with no change", async () => {
+    const { site } = await started({});
+    await site.answer("r", "classify", classified());
+    await site.answer("r", "review-simplify", { findings: [finding(1, "critical")] });
+    await site.answer("r", "refute@0", { outcome: "confirmed", reason: "r" });
+    const post = (more) => site.post("r", "verdict", verdict("fail", { actOn: [entry(1, more)] }));
+    const { details } = await failure(post({ severity: "nit", lenses: ["security"] }));
+    expect(details.problem).toMatch(/reported as critical, not nit; the lenses of a.js:1 are simplify/);
+    expect((await post({ lenses: ["review-simplify"] })).state).toBe("done");
+    const { failed } = await site.run("review-gate", { id: "s", inputs: { range: "HEAD..HEAD" } });
+    expect(failed.error.error).toMatch(/holds no change/);
+  });
+
   it("queues more findings than its fanout instead of stopping", async () => {
     const { site } = await started({});
     await site.answer("r", "classify", classified());

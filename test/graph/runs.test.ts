@@ -185,6 +185,47 @@ describe.each(STORES)("a run on %s", (store) => {
     expect((await readThread(site.bus, { id: "graph/r" })).map(({ body }) => body)).toContain(secret);
   });
 
+  it("lets nothing that is built on a sealed result give it away", async () => {
+    const site = await newSite(store);
+    const graph = (nodes, wires) =>
+      graphText(
+        `nodes: {a: ${agent("sealed: true")}, b: ${agent()}, j: {kind: join}, ${nodes}}\n${edges(`b>j ${wires}`)}`,
+      );
+    for (const node of [
+      command("printf %s {a}"),
+      "{kind: function, builtin: run-check, with: {command: a}}",
+      `{kind: foreach, over: a}`,
+    ]) {
+      expect((await failure(site.run(graph(`f: ${node}`, "a>f>j")))).message).toMatch(/would give away a/);
+    }
+    const nodes = [
+      `f: ${command("printf %s {a}", "sealed: true")}`,
+      `g: ${command("echo {a}; false", "sealed: true, on_fail: continue")}`,
+      `side: ${agent()}, h: ${command("printf %s {a}")}`,
+    ];
+    await site.run(graph(nodes.join(), "a>f>j a>g>j side>h"));
+    await site.answer("r", "a", "SECRET");
+    const views = [
+      await site.answer("r", "side", "x"),
+      await readThread(site.bus, { id: "graph/r" }),
+      await traceRun(site.bus, "r"),
+    ];
+    expect(JSON.stringify(views)).not.toContain("SECRET");
+    expect((await site.answer("r", "b", "x")).state.f).toBe("SECRET");
+  });
+
+  it("turns down an empty answer, and an unnamed maker whose work another must check", async () => {
+    const site = await newSite(store);
+    const { nodes } = await site.run(
+      graphText(`nodes: {m: ${agent()}, c: ${agent("not_by: [m]")}}\n${edges("m>c")}`),
+    );
+    expect(nodes[0].needs_by).toBe(true);
+    expect((await failure(site.post("r", "m", "x"))).code).toBe("WRONG_ACTOR");
+    expect((await failure(site.post("r", "m", " \n", { by: "one" }))).details.problem).toBe(
+      "the answer is empty",
+    );
+  });
+
   it("in a team, mails each step to its assignee, who alone sees and answers it", async () => {
     const site = await newSite(store);
     const text = graphText(
@@ -206,6 +247,7 @@ describe.each(STORES)("a run on %s", (store) => {
     const [mail] = (await drain(site.bus, { me: "bo" })).messages;
     expect(mail.body).toMatch(/^Do make\.\n\n.*amq graph result r make --me bo/);
     expect((await failure(site.post("r", "make", "x", { me: "cy", by: "bo" }))).code).toBe("WRONG_ACTOR");
+    expect((await failure(cancelRun(site.bus, "r", { me: "bo" }))).code).toBe("WRONG_ACTOR");
     await site.answer("r", "make", "made", { me: "bo" });
     expect((await site.answer("r", "check", "fine", { me: "cy" })).verdict).toBe("fine");
   });

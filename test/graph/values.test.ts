@@ -1,13 +1,15 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readAnswer } from "../../src/graph/answer.js";
+import { readAnswer, readOutput } from "../../src/graph/answer.js";
 import { bindCommand } from "../../src/graph/command.js";
 import { holds } from "../../src/graph/conditions.js";
+import { parseGraph } from "../../src/graph/format/parse.js";
 import { valueAt } from "../../src/graph/paths.js";
 import { joinResult } from "../../src/graph/run/join.js";
 import { describeSchema, schemaMismatch } from "../../src/graph/schema.js";
 import { fill, fillGlobs } from "../../src/graph/template.js";
+import { graphText, thrown } from "./table.js";
 
 const reading = (values) => (path) => valueAt(values, path);
 
@@ -120,8 +122,72 @@ describe("commands", () => {
     for (const command of ["rm -- {v}", "grep --regexp={v}", "printf %s {v}"])
       expect(bind(command, "-x").problem).toBeUndefined();
     expect(bind("echo {v}", "- a list").problem).toBeUndefined();
+    expect(bind("node tool.js --title={v} dir/{v}", "a; b").problem).toBeUndefined();
     expect(bind('bash -c "echo {v}"', "a; b").problem).toMatch(/second shell/);
     expect(bind("if sh -c {v}; then :; fi", "a; b").problem).toBeUndefined();
+  });
+
+  it.each([
+    'bash -euo pipefail -c "echo {v}"',
+    "bash -c {v}{v}",
+    "if true; then eval echo {v}; fi",
+    "X=1 command eval {v}",
+    "ssh host ls {v}",
+    "python3 -c 'print({v})'",
+    'any-interpreter --run "say {v}"',
+    "sed s/x/{v}/ file",
+    "echo {v} | sh",
+  ])("keep a value out of the script in: %s", (command) => {
+    expect(bind(command, "hi; echo SECOND").problem).toMatch(/second shell/);
+    expect(bind(command, "src/a.ts").problem).toBeUndefined();
+  });
+
+  it.each([
+    "# the user's file, {other}\nprintf %s {v} # isn't quoted",
+    "cat <<'EOF' >/dev/null\nit's \"\nEOF\nprintf %s {v}",
+    'x=`printf %s {v}`; printf %s "$x"',
+    'x="$( (:); printf %s {v} )"; printf %s "$x"',
+    ": $((1 << 2)) $UNSET a#b; case x in x) printf %s {v} 2>&1;; esac",
+    "test {v} = x || echo {v} | tr -d '\\n'",
+    "sh -c 'printf %s \"$1\"' -- {v}",
+  ])("deliver the very value in: %s", (command) => {
+    const bound = bind(command, "-5%  it's *");
+    expect([bound.problem, output(bound)]).toEqual([undefined, "-5%  it's *"]);
+  });
+
+  it.each([
+    ['echo "`ls {v}`"', "backticks inside quotes"],
+    ["cat <<'EOF'\n{v}\nEOF", "a here-document"],
+    ["echo $(( {v} + 1 ))", "shell arithmetic"],
+    ["[[ {v} -gt 1 ]]", "a [[ test"],
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: it is shell
+    ["echo ${X:-{v}}", "a parameter expansion"],
+    ['echo "$(case a in a) ls {v};; esac)"', "`case` inside"],
+    ["echo {v} 'open", "do not close"],
+  ])("refuse at load the placement in: %s", (command, cause) => {
+    const text = graphText(`input: {v: }\nnodes: {a: {kind: function, command: ${JSON.stringify(command)}}}`);
+    expect(thrown(() => parseGraph(text, "f.md")).message).toContain(cause);
+  });
+
+  it("are scanned to their end whatever they hold", () => {
+    const piece = fc.constantFrom(..."'\"`$(){}#<\\\n ;|", "{v}", "<<E", "E\n", "$((", "[[ ", "case ");
+    const property = fc.property(fc.array(piece, { maxLength: 14 }), (pieces) => {
+      expect(bind(pieces.join(""), "a;b").script).not.toContain("a;b");
+    });
+    fc.assert(property, { seed: 7, numRuns: 1500 });
+  });
+
+  it("keep a number that would change as text, and take a fence that opens within a line", () => {
+    expect(["12345678901234567890", "1234e56", "1e999", " 12"].map(readOutput)).toEqual([
+      "12345678901234567890",
+      "1234e56",
+      "1e999",
+      12,
+    ]);
+    expect(readAnswer("1e3", { type: "number" }, false).value).toBe(1000);
+    expect(
+      readAnswer('Like {"ok": false}. Final: ```json {"ok": true}```', { type: "object" }, false).value,
+    ).toEqual({ ok: true });
   });
 
   it("are shown with their values quoted", () =>

@@ -1,7 +1,7 @@
 import { GatepostError, messageOf } from "../../core/errors.js";
 import { progressOf, viewOfStep } from "../../graph/run/progress.js";
 import { type Step, stepsOf } from "../../graph/run/state.js";
-import { readerFor, type Sight, seeAll, sightOf } from "../../graph/run/values.js";
+import { readerFor, type Sight, seeAll, sightOf, sightOfStep } from "../../graph/run/values.js";
 import { findExtension, type Mirror, type RunContext, type StepContext } from "./extensions.js";
 import type { OpenRun } from "./open-run.js";
 
@@ -24,7 +24,7 @@ function runContext(run: OpenRun, step: Step | undefined, canSee: Sight): RunCon
 
 export function stepContext(run: OpenRun, step: Step): StepContext {
   const { ref, node, instance, round } = step;
-  return { ...runContext(run, step, seeAll), ref, node, instance, round };
+  return { ...runContext(run, step, sightOfStep(run.state, step)), ref, node, instance, round };
 }
 
 async function mirrorOf(run: OpenRun): Promise<Mirror | undefined> {

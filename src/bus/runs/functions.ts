@@ -4,7 +4,7 @@ import { bindCommand } from "../../graph/command.js";
 import type { GraphNode } from "../../graph/graph.js";
 import type { Failure } from "../../graph/run/events.js";
 import { issuedSteps, nodeOf, type Step, stepAt } from "../../graph/run/state.js";
-import { readerFor } from "../../graph/run/values.js";
+import { readerFor, sightOfStep } from "../../graph/run/values.js";
 import { topologyOf } from "../../graph/topology.js";
 import { stepContext } from "./context.js";
 import { type Job, untilAborted } from "./crew.js";
@@ -35,7 +35,15 @@ export async function executeFunction(run: OpenRun, job: Job): Promise<void> {
     topologyOf(state.setup.graph).watchesTree && issuedSteps(state).some(({ issue }) => issue?.paths);
   const before = isWatched && node.paths === undefined ? readTree(run) : undefined;
   const output = await (node.command === undefined ? callBuiltin : runCommand)(run, step, job.signal);
-  await postFor(run, job, { ...output, excused: before && [...changesSince(run, before).keys()] });
+  const shown = node.sealed && "failure" in output ? { failure: withheld(output.failure) } : output;
+  await postFor(run, job, { ...shown, excused: before && [...changesSince(run, before).keys()] });
+}
+
+/** A failure is public, and what a sealed step was given or printed is not. */
+function withheld({ error }: Failure): Failure {
+  return {
+    error: `${/^exit \d+/.exec(error)?.[0] ?? "it failed"}; the rest is withheld, since the step is sealed`,
+  };
 }
 
 async function runCommand(run: OpenRun, step: Step, signal: AbortSignal): Promise<Output> {
@@ -43,7 +51,7 @@ async function runCommand(run: OpenRun, step: Step, signal: AbortSignal): Promis
   const { isRoot } = topologyOf(state.setup.graph);
   const { shown, script, stdin, problem } = bindCommand(
     nodeOf(state, step).command ?? "",
-    readerFor(state, step),
+    readerFor(state, step, sightOfStep(state, step)),
     isRoot,
   );
   const command = shown.slice(0, 4000);

@@ -37,7 +37,7 @@ function checkInput({ text, fail, by, files = [] }: ResultInput): void {
     throw usageError(
       "INVALID_OPTION",
       "A result is one answer, or one reason for failing.",
-      "Give one of --file, --text and --fail.",
+      "Give either text or fail.",
     );
   }
   if (by !== undefined && (by.trim() === "" || by.length > MAX_LABEL_LENGTH || hasControlCharacters(by))) {

@@ -1,6 +1,7 @@
 import {
   closeSync,
   existsSync,
+  fstatSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -16,6 +17,8 @@ import type { Tree } from "../../graph/run/events.js";
 
 /** Larger files are told apart by size and time, so that a stray disk image does not slow every step. */
 const HASHED_BYTES = 32 * 1024 * 1024;
+/** Stands for the content of a file that the bus itself is printing to. */
+const OUTPUT = "output";
 const MAX_DIRTY_FILES = 5000;
 
 /** A working tree to watch. */
@@ -94,6 +97,13 @@ function digestOfFile(path: string): string {
   }
 }
 
+/** Whether a file is where this process's own output goes, as after `> run.log`. */
+function isOwnOutput(path: string): boolean {
+  const file = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  const outputs = [1, 2].map((descriptor) => fstatSync(descriptor, { bigint: true }));
+  return outputs.some((output) => output.isFile() && output.ino === file?.ino && output.dev === file.dev);
+}
+
 export function readTree(place: Workplace): Tree {
   const { repo, site } = place;
   const lines = git(
@@ -115,7 +125,10 @@ export function readTree(place: Workplace): Tree {
       next: "Commit them, or add generated folders to .gitignore, and run the command again.",
     });
   }
-  return { site, head, dirty: paths.map((path) => [path, digestOfFile(join(repo, path))]) };
+  const untracked = new Set(lines.flatMap((line) => (line.startsWith("? ") ? line.slice(2) : [])));
+  const digestOf = (path: string): string =>
+    untracked.has(path) && isOwnOutput(join(repo, path)) ? OUTPUT : digestOfFile(join(repo, path));
+  return { site, head, dirty: paths.map((path) => [path, digestOf(path)]) };
 }
 
 /** The files whose content now differs from `before`, each with a digest of what it holds now. */
@@ -135,7 +148,11 @@ export function changesSince(place: Workplace, before: Tree): Map<string, string
   const digests = [...suspects]
     .sort()
     .map((path) => [path, is.get(path) ?? digestOfFile(join(repo, path))] as const);
-  return new Map(digests.filter(([path, digest]) => was.get(path) !== digest));
+  return new Map(
+    digests.filter(
+      ([path, digest]) => was.get(path) !== digest && was.get(path) !== OUTPUT && digest !== OUTPUT,
+    ),
+  );
 }
 
 export function isUntracked(place: Workplace, path: string): boolean {

@@ -14,6 +14,8 @@ interface Finding extends Place {
 }
 
 interface Entry extends Place {
+  severity?: string;
+  lenses?: string[];
   justification?: string;
 }
 
@@ -54,6 +56,23 @@ function isJustified(entry: Entry, justified: string): boolean {
     .some((line) => line.startsWith(prefix) && (given === line || given === line.slice(prefix.length)));
 }
 
+/** A lens goes by its node, its profile or its own name. */
+const lensOf = (name: string): string => name.toLowerCase().replace(/^review(er)?-/, "");
+
+function misreports(entry: Entry, finding: Finding): string[] {
+  const reports = [finding, ...(finding.duplicates ?? [])];
+  const severities = [...new Set(reports.map(({ severity }) => severity))];
+  const lenses = [...new Set(reports.map(({ producer }) => lensOf(producer)))];
+  const problems: string[] = [];
+  if (!severities.includes(entry.severity)) {
+    problems.push(`${placeOf(entry)} was reported as ${severities.join(" and ")}, not ${entry.severity}`);
+  }
+  if (entry.lenses?.some((lens) => !lenses.includes(lensOf(lens)))) {
+    problems.push(`the lenses of ${placeOf(entry)} are ${lenses.join(" and ")}, and no other`);
+  }
+  return problems;
+}
+
 /** Holds the verdict of `review-gate` to its findings. Returns everything that disagrees with them. */
 export function reviewVerdictProblems(value: Json, read: Reader): string[] {
   const verdict = value as unknown as Verdict;
@@ -65,8 +84,13 @@ export function reviewVerdictProblems(value: Json, read: Reader): string[] {
     for (const place of (verdict[bucket] ?? []).map(placeOf))
       placed.set(place, [...(placed.get(place) ?? []), bucket]);
   }
+  const entries = new Map(
+    BUCKETS.flatMap((bucket) => verdict[bucket] ?? []).map((entry) => [placeOf(entry), entry]),
+  );
   for (const [index, finding] of findings.entries()) {
     const place = placeOf(finding);
+    const entry = entries.get(place);
+    if (entry) problems.push(...misreports(entry, finding));
     const buckets = placed.get(place) ?? [];
     const [why, allowed] = allowedBuckets(finding, read(`refute.${index}.outcome`));
     placed.delete(place);

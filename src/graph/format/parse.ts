@@ -126,7 +126,7 @@ function readInput(name: string, declared: Json, nodes: JsonObject, report: Repo
     throw report.invalid(where, `"${name}" is a reserved name`);
   if (Object.hasOwn(nodes, name)) throw report.invalid(where, "a node has the same name");
   const spec: InputSpec = is.checkFields(declared ?? {}, INPUT, where, report);
-  if (spec.required && spec.default !== undefined)
+  if (spec.required && (spec.default ?? null) !== null)
     throw report.invalid(where, "a required input has no default");
   try {
     new RegExp(spec.pattern ?? "", "u");
@@ -189,6 +189,10 @@ export function parseProfile(text: string, file: string, alreadyRead?: Document)
     if (typeof value === "string") profile[key] = value;
   }
   const tools = document?.front.disallowed_tools;
-  if (Array.isArray(tools)) profile.disallowed_tools = tools.map(asText);
+  if (tools !== undefined && tools !== null) {
+    // Agent files of other tools give them as one line.
+    const names = Array.isArray(tools) ? tools.map(asText) : asText(tools).split(",");
+    profile.disallowed_tools = names.map((name) => name.trim()).filter(Boolean);
+  }
   return profile;
 }

@@ -1,8 +1,8 @@
-import { slotsOf } from "../command.js";
 import { type Comparison, comparisonsOf, ORDERINGS } from "../conditions.js";
 import { type GraphNode, RESERVED_ROOTS } from "../graph.js";
 import { jsonEqual, own } from "../json.js";
 import type { Schema } from "../schema.js";
+import { slotsOf } from "../slots.js";
 import { placeholdersOf } from "../template.js";
 import type { Topology } from "../topology.js";
 import { atEdge, didYouMean, type Report, type Where } from "./report.js";
@@ -41,24 +41,37 @@ export class References {
   private checkNode(node: GraphNode): void {
     const where = { node: node.id };
     const slots = slotsOf(node.command ?? "", this.topology.isRoot);
+    for (const { path, unsafe } of slots.filter((slot) => slot.unsafe)) {
+      const advice = `give it to a program as an argument, such as printf %s {${path}} | …`;
+      throw this.report.invalid(where, `{${path}} cannot be passed safely inside ${unsafe}; ${advice}`);
+    }
     for (const { path } of slots.filter((slot) => slot.quote)) {
-      this.report.warn(where, `{${path}} is inside shell quotes; it is quoted for you, so write it bare`);
+      this.report.warn(where, `{${path}} is inside shell quotes; write it bare, as an argument of its own`);
     }
     const shown = [node.prompt ?? "", node.profile ?? "", ...(node.paths ?? [])].flatMap(placeholdersOf);
     const args = Object.values(node.with ?? {}).filter((arg) => typeof arg === "string");
-    for (const path of [
-      ...shown,
-      ...slots.map((slot) => slot.path),
-      ...args,
-      ...(node.over ? [node.over] : []),
-    ]) {
+    const used = [...slots.map((slot) => slot.path), ...args, ...(node.over ? [node.over] : [])];
+    for (const path of [...shown, ...used]) {
       const problem = this.follow(path, where, node.id);
       if (problem) throw this.report.invalid(where, problem);
     }
-    for (const root of shown.map((path) => path.split(".")[0] as string)) {
-      if (this.topology.places.get(root)?.node.sealed && this.topology.beforeJoin(root).includes(node.id)) {
-        this.report.warn(where, `${root} is sealed until a join, so {${root}} may be empty here`);
-      }
+    const sealedIn = (paths: string[]): string[] =>
+      paths
+        .map((path) => path.split(".")[0] as string)
+        .filter(
+          (root) =>
+            this.topology.places.get(root)?.node.sealed && this.topology.beforeJoin(root).includes(node.id),
+        );
+    for (const root of sealedIn(shown))
+      this.report.warn(where, `${root} is sealed until a join, so {${root}} may be empty here`);
+    const [leaked] = node.sealed ? [] : sealedIn(used);
+    if (leaked !== undefined) {
+      const advice =
+        node.kind === "function" ? "put a join before it, or seal it too" : "put a join before it";
+      throw this.report.invalid(
+        where,
+        `it would give away ${leaked}, which is sealed until a join; ${advice}`,
+      );
     }
     if (node.over) this.markReadInto(node.over.split(".")[0] as string);
     if (node.kind === "foreach" && node.key) this.markJoinedItems(node.id);

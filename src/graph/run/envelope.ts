@@ -4,7 +4,7 @@ import { describeSchema, type Schema } from "../schema.js";
 import { topologyOf } from "../topology.js";
 import type { Failure } from "./events.js";
 import { asksApproval, gateTopicOf } from "./gates.js";
-import { mayAnswer } from "./rules.js";
+import { mayAnswer, needsAuthor } from "./rules.js";
 import { actorOf, type Issue, issuedSteps, kindOf, nodeOf, type RunState, type Step } from "./state.js";
 import { readerFor, sightOf, visibleState } from "./values.js";
 
@@ -30,6 +30,8 @@ export interface IssuedNode {
   writes?: true;
   paths?: string[];
   not_by?: string[];
+  /** Its answer must name its author. */
+  needs_by?: true;
   /** The worker that has taken it. Nobody else needs to. */
   worker?: string;
   retry?: { error: string; schema?: Schema };
@@ -101,6 +103,7 @@ export function describeIssued(state: RunState, step: Step): IssuedNode {
     ...(writes && { writes }),
     ...(paths && { paths }),
     ...(not_by && { not_by }),
+    ...(needsAuthor(state, step) && { needs_by: true }),
     ...(worker !== undefined && { worker }),
     ...(miss !== undefined && { retry: { error: miss, ...(schema && { schema }) } }),
   };

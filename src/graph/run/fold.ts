@@ -153,6 +153,7 @@ function excuse(state: RunState, { ref, excused }: AnswerEvent | FailEvent): voi
 /** The result that a raw answer or output stands for, or why it is none. */
 export function readResult(state: RunState, step: Step, text: string): Reading {
   const { kind, schema, readInto = false } = nodeOf(state, step);
+  if (kind === "agent" && text.trim() === "") return { mismatch: "the answer is empty" };
   const raw = step.about === undefined ? text : text.toLowerCase();
   const reading = kind === "function" ? { value: readOutput(raw) } : readAnswer(raw, schema, readInto);
   if (reading.value !== undefined && nestsDeeperThan(reading.value, MAX_DEPTH)) {

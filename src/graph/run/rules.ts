@@ -71,6 +71,18 @@ export function refusal(state: RunState, entry: RunEntry): Refusal {
     case "renew":
     case "release":
       return own(state.workers, event.worker) ? undefined : stale(`worker ${event.worker} holds no step`);
+    case "cancel": {
+      // Ending a run lifts its seals, so a member may not do it to the others.
+      const { holder, setup } = state;
+      if (setup.executor !== "team" || entry.from === holder || entry.from === USER) return undefined;
+      return refuse(
+        state,
+        "WRONG_ACTOR",
+        `only ${holder}, who holds this run, or the user can cancel it`,
+        { holder },
+        `Ask ${holder}.`,
+      );
+    }
     case "stop": {
       const { steps, breach } = plan(state, { functions: 0 });
       return breach && steps.length === 0 ? undefined : stale("no limit has been reached");
@@ -120,6 +132,13 @@ export function mayAnswer(state: RunState, step: Step, handle: string): boolean 
 /** Who an answer counts as coming from. A team member cannot pass as another by a label. */
 export function authorOf(state: RunState, { from, signedBy }: RunEntry, by: string | undefined): string {
   return signedBy ?? (state.setup.executor === "team" ? from : (by ?? from));
+}
+
+/** Both sides of a `not_by` rule must be labelled, or the rule could never fire. A team's handles do that. */
+export function needsAuthor(state: RunState, step: Step): boolean {
+  const { kind, not_by = [] } = nodeOf(state, step);
+  if (kind !== "agent" || state.setup.executor === "team") return false;
+  return not_by.length > 0 || topologyOf(state.setup.graph).makers.has(step.node);
 }
 
 function outcomeRefusal(state: RunState, entry: RunEntry, event: AnswerEvent | FailEvent): Refusal {
@@ -180,11 +199,9 @@ function actorRefusal(state: RunState, step: Step, entry: RunEntry, event: Answe
       });
     }
   }
-  if (makers.length > 0 && state.setup.executor !== "team" && event.by === undefined) {
-    const next = "Name the agent that wrote this answer with --by.";
-    return wrong(`${ref} may not be answered by the author of ${makers.join(" or ")}`, next, {
-      not_by: makers,
-    });
+  if (event.by === undefined && needsAuthor(state, step)) {
+    const cause = `a not_by rule compares the author of ${ref} with another step's, so it must be named`;
+    return wrong(cause, "Name the agent that wrote this answer with --by.", { not_by: makers });
   }
   return undefined;
 }

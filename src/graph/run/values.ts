@@ -18,6 +18,15 @@ export function sightOf(state: RunState, viewer: string | undefined): Sight {
   return (step) => !isSealedFrom(state, step.seal, viewer);
 }
 
+/** What a step may build on. Only a function that is sealed itself, on the way to the same join, sees a sealed result. */
+export function sightOfStep(state: RunState, reader: Step): Sight {
+  const topology = topologyOf(state.setup.graph);
+  const { kind, sealed } = topology.at(reader.node).node;
+  const isOpen = sightOf(state, undefined);
+  if (kind !== "function" || !sealed) return isOpen;
+  return (step) => isOpen(step) || topology.beforeJoin(step.node).includes(reader.node);
+}
+
 /** Every envelope holds these maps, so this loop is what a wide run pays for each `next`. */
 function byInstance(steps: readonly Step[], pick: (step: Step) => Json | undefined): JsonObject | undefined {
   let map: JsonObject | undefined;

@@ -115,12 +115,18 @@ const resultTool = tool({
     run,
     ref: z.string().describe("The step's ref."),
     round: z.number().int().optional().describe("The step's round, so that a late answer is refused."),
-    // Models also send the JSON that a schema asks for as a value.
+    // Models also send the JSON that a schema asks for as a value, and null for an argument that they do not use.
     text: z
-      .preprocess((given) => (typeof given === "string" ? given : JSON.stringify(given)), z.string())
+      .preprocess(
+        (given) => (typeof given === "string" ? given : given === null ? undefined : JSON.stringify(given)),
+        z.string().optional(),
+      )
       .optional()
       .describe("The answer."),
-    fail: optionalText("Instead of text: why the step could not be done."),
+    fail: z
+      .preprocess((given) => given ?? undefined, z.string().optional())
+      .optional()
+      .describe("Instead of text: why the step could not be done."),
     by: optionalText("A label for the sub-agent that wrote it. The same agent always gets the same label."),
     files: words("The files that the step changed."),
   },
