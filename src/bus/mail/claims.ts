@@ -1,7 +1,7 @@
 import type { Delivery, DeliveryState, Store } from "../../store/port.js";
 
 /** A claim whose holder stops renewing it lapses after this long. */
-export const LEASE_MS = 7000;
+const LEASE_MS = 7000;
 const RENEW_MS = 2000;
 
 /** A claim dated far ahead has lapsed too, or a clock set back would hold mail for as long. */
