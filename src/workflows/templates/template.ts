@@ -189,6 +189,6 @@ export async function parseTemplate(source: string, path: string, tool: Tool): P
   return value as Template;
 }
 
-export function readTemplate(path: string, tool: Tool): Promise<Template> {
+export async function readTemplate(path: string, tool: Tool): Promise<Template> {
   return parseTemplate(readTextFile(path, MAX_TEMPLATE_BYTES), path, tool);
 }
