@@ -52,7 +52,7 @@ export function approverOf(control: Control, entry: Pick<Entry, "position" | "si
 }
 
 /** From the moment an agent has a key, only what a current key of its own signed is its message. */
-export function isForged(control: Control, entry: Entry): boolean {
+export function isForged(control: Control, entry: Pick<Entry, "position" | "payload" | "signers">): boolean {
   const keys = control.agentKeys.filter(
     ({ name, from }) => name === entry.payload.from && from < entry.position,
   );
