@@ -54,7 +54,12 @@ export function answerCommand(run: string, node: IssuedNode, place: string): str
 
 function renderNode(run: string, node: IssuedNode, place: string): string {
   const retry = node.retry && words("The last answer was turned down:", node.retry.error);
-  const lines = [headline(node), renderBody(node.brief), retry, `Answer: ${answerCommand(run, node, place)}`];
+  const lines = [
+    headline(node),
+    renderBody([node.role?.role, node.brief].filter(Boolean).join("\n\n")),
+    retry,
+    `Answer: ${answerCommand(run, node, place)}`,
+  ];
   return lines.filter(Boolean).join("\n");
 }
 
@@ -91,7 +96,8 @@ export function renderNodeLine({
 }: NodeProgress): string {
   const tally = Object.entries(counts).map(([status, steps]) => `${steps} ${status}`);
   const facts = [
-    profile ?? kind,
+    // A profile such as `{item.role}` differs for each step.
+    profile?.includes("{") ? kind : (profile ?? kind),
     round > 1 && `round ${round}`,
     scope !== undefined && tally.join(", "),
     error?.split("\n")[0],
