@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CONTROL_THREAD, current } from "../control/state.js";
+import { CONTROL_THREAD, current, isForged } from "../control/state.js";
 import { backOff } from "../core/backoff.js";
 import { decodeEnvelope, encodeEnvelope, pack } from "../core/envelope.js";
 import { GatepostError, usageError } from "../core/errors.js";
@@ -57,7 +57,10 @@ export async function append(bus: Bus, payload: Payload, options: AppendOptions 
   if (readable?.ok === false)
     throw usageError("BAD_MESSAGE", `The message was not sent: ${readable.problem}.`);
   try {
-    return await bus.store.append(toNewEntry(payload, envelope), options.expectedHead);
+    const result = await bus.store.append(toNewEntry(payload, envelope), options.expectedHead);
+    if (result.outcome === "appended" && !options.signer)
+      await confirmKey(bus, payload, result.position, signer);
+    return result;
   } catch (error) {
     if (!(error instanceof GatepostError) || error.code !== "OUTCOME_UNKNOWN") throw error;
     const key = keyForId(payload.id);
@@ -98,12 +101,37 @@ export function duplicateId(id: string): GatepostError {
   return new GatepostError("refused", "DUPLICATE_ID", `A message with the id ${id} is stored already.`);
 }
 
+/** The sender may have been given a key, or lost one, between signing and storing. */
+async function confirmKey(
+  bus: Bus,
+  payload: Payload,
+  position: number,
+  signer: Signer | undefined,
+): Promise<void> {
+  const { id, from, session } = payload;
+  // The message is stored, so a store that has just gone away must not make the send look failed.
+  const control = session === CONTROL_THREAD.session ? undefined : await bus.control().catch(() => undefined);
+  if (!control || !isForged(control, { position, payload, signers: signer ? [signer.publicKey] : [] }))
+    return;
+  const message = `${from}'s key changed while ${id} was on its way, so readers will ignore that message.`;
+  throw new GatepostError("failure", "KEY_CHANGED", message, {
+    next: "Send it again, with a new idempotency key if it had one.",
+    details: { id },
+  });
+}
+
 const agentSigners = new Map<string, Signer>();
 
-async function agentSigner(bus: Bus, { from, session }: Payload): Promise<Signer | undefined> {
+async function agentSigner(bus: Bus, { from, session, from_project }: Payload): Promise<Signer | undefined> {
   if (session === CONTROL_THREAD.session) return undefined;
   const tenures = (await bus.control()).agentKeys.filter(({ name }) => name === from);
   if (tenures.length === 0) return undefined;
+  if (from_project !== undefined) {
+    const message = `That project has its own ${from}, who signs what it sends, so nobody else can write there as ${from}.`;
+    throw new GatepostError("refused", "NAME_TAKEN", message, {
+      next: "Send as an agent whose handle it does not use.",
+    });
+  }
   const path = agentKeyPath(bus.root, from);
   const isValid = (signer?: Signer): boolean => current(tenures).some(({ key }) => key === signer?.publicKey);
   if (!isValid(agentSigners.get(path)) && existsSync(path)) {
@@ -127,6 +155,6 @@ function overStoreLimit(bus: Bus, size: number): GatepostError {
   return usageError(
     "TOO_LARGE",
     `Too large: the message takes ${size} bytes, and ${holder} has a limit of ${limit}.`,
-    `Keep the content in a file and give its path${bus.settings.server ? ", or raise the server's max_payload to 12MB" : ""}.`,
+    `Keep the content in a file and give its path${bus.settings.server ? ", or raise the server's max_payload to 13MB" : ""}.`,
   );
 }
