@@ -1,6 +1,4 @@
 # Three NATS servers for Gatepost. docs/nats.md says how to use them.
-name: gatepost-cluster
-
 x-node: &node
   image: nats:2.15.1
   command: [--config, /etc/gatepost/cluster.conf, --store_dir, /data]

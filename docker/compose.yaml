@@ -1,6 +1,4 @@
 # One NATS server for Gatepost. docs/nats.md says how to use it.
-name: gatepost
-
 services:
   nats:
     image: nats:2.15.1

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, inject, onTestFinished, test } from "vitest";
+import { describe, expect, inject, onTestFinished, test, vi } from "vitest";
 import { serverBinary } from "../../scripts/nats-server.js";
 import { append, complete } from "../../src/bus/commit.js";
 import { changeProject } from "../../src/bus/project/membership.js";
@@ -177,6 +177,35 @@ describe("invitations", () => {
     });
     await send(again, { from: "di", to: ["ada"], thread: "t", body: "new" });
     expect(await senders(bus)).toEqual([":", "ada:real", "di:new"]);
+  });
+
+  test("a send that races its agent's first key says that it does not count", async () => {
+    const { bus, open, signer } = await newProject("nats");
+    const store = bus.store.append.bind(bus.store);
+    vi.spyOn(bus.store, "append").mockImplementationOnce(async (...args) => {
+      await inviteHere(await open(), { agent: "bo", signer });
+      return store(...args);
+    });
+    const note = { from: "bo", to: ["ada"], thread: "t", body: "x" };
+    await expect(send(bus, note)).rejects.toMatchObject({ code: "KEY_CHANGED" });
+    await send(bus, note);
+    expect(await senders(bus)).toEqual([":", "bo:x"]);
+  });
+
+  test("mail from another project cannot use a name that has a key here", async () => {
+    const [here, peer] = [await newProject("nats"), await newProject("sqlite")];
+    await inviteHere(here.bus, { agent: "ada", signer: here.signer });
+    writeFileSync(
+      join(peer.folder, ".amqrc"),
+      JSON.stringify({ root: ".agent-mail", peers: { team: here.root } }),
+    );
+    const sendAs = (me: string) => peer.amq(`send --me ${me} --to bo --project team --body x`);
+    expect(await sendAs("ada")).toMatchObject({
+      code: 7,
+      stderr: expect.stringContaining("has its own ada"),
+    });
+    expect((await sendAs("cy")).code).toBe(0);
+    expect((await drain(here.bus, { me: "bo" })).messages).toMatchObject([{ from: "cy", body: "x" }]);
   });
 
   test("agents that other roots may be running keep working, and are named", async () => {
