@@ -21,8 +21,8 @@ interface Flags extends WorkflowFlags {
   continue?: string | true;
 }
 
-/** One word that sets an input. A task in quotes may hold `=` after its first space. */
-const PAIR = /^[A-Za-z_][\w-]*=/;
+/** An input is one word, or one of those that hold prose. So "retries=3 is ignored" is a task. */
+const PAIR = /^([A-Za-z_][\w-]*=\S*$|(task|hypothesis|termination|areas|lenses|specialists)=)/;
 
 const LISTING = [
   "The patterns:",

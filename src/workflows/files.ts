@@ -16,6 +16,7 @@ import { readTextFile, writeFileAtomic } from "../core/files.js";
 import { randomId } from "../core/ids.js";
 import { nestsDeeperThan, parseJson, toJson } from "../core/json.js";
 import { MAX_DEPTH } from "../graph/json.js";
+import { variantsOf } from "./names.js";
 
 /** A lock is held for a few file writes, so one this old belongs to a process that has died. */
 const STALE_LOCK_MS = 10_000;
@@ -29,6 +30,15 @@ export function within(folder: string, ...parts: string[]): string {
 
 export function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
+}
+
+/** The first of `path`, `path-2`… at which nothing is. */
+export function freePath(path: string): string {
+  const paths = variantsOf(path);
+  for (;;) {
+    const candidate = paths.next().value;
+    if (!existsSync(candidate)) return candidate;
+  }
 }
 
 export function readIfPresent(path: string): string | undefined {
@@ -106,12 +116,12 @@ export function refreshFile(path: string, text: string): void {
 }
 
 /** Creates a folder with all its files or not at all, and says whether it did. */
-export function createFolder(path: string, files: Record<string, string>): boolean {
+export function createFolder(path: string, files: Record<string, string | Uint8Array>): boolean {
   if (existsSync(path)) return false;
   const draft = join(dirname(path), `.${randomId(8)}.tmp`);
   mkdirSync(draft, { recursive: true });
   try {
-    for (const [name, text] of Object.entries(files)) writeFileAtomic(join(draft, name), text);
+    for (const [name, data] of Object.entries(files)) replaceFile(join(draft, name), data);
     renameSync(draft, path);
     return true;
   } catch (error) {

@@ -109,9 +109,18 @@ describe.each(STORES)("brainstorm on %s", (store) => {
     ];
     const { repo, run, open } = await begin({ topic: "03", count: 1 }, (repo) => {
       repo.write(".workflow/state.json", `\uFEFF${JSON.stringify({ artifacts })}`);
-      repo.write(`${target}/index.json`, '{"owner": "me", "id": 12345678901234567890}');
+      repo.write(`${target}/index.json`, "{broken");
+      repo.write(`${target}/.brainstorming/old.md`, "mine");
     });
-    await run.finish();
+    expect((await run.until("export!fail")).prompt).toContain("index.json, line 1");
+    expect(readdirSync(join(repo.folder, target, ".brainstorming"))).toEqual(["old.md"]);
+    repo.write(`${target}/index.json`, '{"owner": "me", "id": 12345678901234567890}');
+    const { verdict } = await run.finish({ "export!fail": "retry" });
+    expect(verdict.warnings[0].message).toContain(".brainstorming-earlier");
+    expect([
+      repo.has(`${target}/.brainstorming/old.md`),
+      repo.read(`${target}/.brainstorming-earlier/old.md`),
+    ]).toEqual([false, "mine"]);
     expect(open.topic).toBe("user-auth");
     expect(repo.json(`${target}/index.json`)).toMatchObject({
       owner: "me",
@@ -149,9 +158,8 @@ describe.each(STORES)("brainstorm on %s", (store) => {
     await run.refuses(
       architect.ref,
       { ...analysis, analysis_file: good.analysis_file },
-      /own area.*Data Model.*analysis.md has 1500 words.*sync.md is missing.*may change product-owner/,
+      /own area.*Data Model.*analysis.md has 1500 words.*sync.md is missing.*product-owner.*put back/,
     );
-    rmSync(join(repo.folder, open.output, "product-owner"), { recursive: true });
     repo.write("app.js", "sneaky");
     await run.refuses(architect.ref, run.script(architect), "app.js");
     rmSync(join(repo.folder, "app.js"));
@@ -167,6 +175,43 @@ describe.each(STORES)("brainstorm on %s", (store) => {
     put("feature-index.json", '{"features": []}');
     await run.refuses("synthesis", result, /at least 1500.*Design Decisions.*exactly these features/);
     expect((await run.finish()).verdict.status).toBe("completed");
+  });
+
+  test("an accepted role's files are put back, and a stray file sinks only its lone author", async () => {
+    const { repo, run, open, statuses } = await begin({ count: 3 });
+    await run.until("analyse");
+    const [ux, architect, data] = (await run.next()).nodes;
+    await run.post(ux.ref, run.script(ux));
+    const accepted = repo.read(`${open.output}/ux-expert/analysis.md`);
+    const trespass = (node) => {
+      repo.write(`${open.output}/ux-expert/analysis.md`, "overwritten");
+      repo.write(`${open.output}/notes.md`, "stray");
+      return run.script(node);
+    };
+    // With another role out, either could have done it.
+    for (const _ of [1, 2])
+      await run.refuses(architect.ref, trespass(architect), /notes.md, ux-expert.analysis.md changed/);
+    await run.post(architect.ref, trespass(architect));
+    for (const _ of [1, 2, 3]) await run.refuses(data.ref, trespass(data), "put back");
+
+    const { verdict } = await run.finish();
+    expect(statuses()).toEqual(["completed", "completed", "completed", "failed", "completed"]);
+    expect(repo.read(`${verdict.target}/.brainstorming/ux-expert/analysis.md`)).toBe(accepted);
+    expect(repo.has(`${verdict.target}/.brainstorming/notes.md`)).toBe(false);
+    expect(repo.read(`${open.folder}/set-aside/ux-expert/analysis.md`)).toBe("overwritten");
+  });
+
+  test("an import does again what has no files", async () => {
+    const { repo, run, open } = await begin({ count: 2 });
+    await run.finish();
+    for (const path of ["run.json", ".brainstorming/ux-expert"])
+      rmSync(join(repo.folder, open.folder, path), { recursive: true });
+    const imported = await repo.drive(
+      resumeBrainstorm(repo.bus, { session: open.session_id, home: repo.home }),
+    );
+    const { state } = await imported.finish();
+    expect(imported.refs()).toEqual(["analyse@ux-expert", "synthesis"]);
+    expect(state.open.warnings[0].message).toContain("ux-expert completed, but the files are missing");
   });
 
   test("without features each role writes one file", async () => {

@@ -60,11 +60,11 @@ describe.each(STORES)("killed halfway and resumed, on %s", (store) => {
 
   test("specialists", async () => {
     const repo = await newRepository(store);
-    await killAt(repo, "fix", ["specialists", "bugfix", "it", "crashes", "lenses=general"]);
+    await killAt(repo, "fix", ["specialists", "bugfix", "retries=3 now", "crashes", "lenses=general"]);
     const { verdict, state } = await repo.ok(["specialists", "--continue", ...EXEC]);
     expect([verdict.status, state.task, calls(repo)]).toEqual([
       "approved",
-      "it crashes",
+      "retries=3 now crashes",
       ["diagnosis", "fix", "fix", "review@general"],
     ]);
   });
@@ -164,6 +164,13 @@ test("an agent gets the first envelope, adds to the board and reads errors as JS
   ];
   const results = await Promise.all([repo.ok(discovery), repo.ok(discovery)]);
   expect(results.map(({ duplicate }) => duplicate).sort()).toEqual([false, true]);
+
+  repo.git("add", "-A");
+  repo.git("commit", "-qm", "all");
+  expect(await repo.amq("specialists review")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("nothing to review"),
+  });
 
   repo.write("t.json", TEMPLATE);
   const { code, stderr } = await repo.amq("play t.json --json");

@@ -48,7 +48,9 @@ describe.each(STORES)("discuss on %s", (store) => {
     );
     expect(lock.prompt).not.toContain("trim");
     await run.refuses("lock@phase", choose({}), "no choice for colour");
-    await run.refuses("lock@phase", choose({ colour: "Defer" }), "cannot be deferred");
+    for (const colour of ["Defer", "deferred", "TBD"])
+      await run.refuses("lock@phase", choose({ colour }), "cannot be deferred");
+    await run.refuses("lock@phase", choose({ colour: "2" }), "the option's words");
     await run.post("lock@phase", choose({ colour: "accept" }));
     expect((await run.next()).nodes.map(({ ref }) => ref)).toEqual(["lock@subtask"]);
     expect((await resumeDiscussion(repo.bus)).run).toBe(run.run);
@@ -84,7 +86,10 @@ describe.each(STORES)("discuss on %s", (store) => {
     const repo = await newRepository(store);
     const roadmap = "\uFEFF# Ours\r\n| 07 | old | Old | done |\r\n\r\nNotes\r\n";
     repo.write(".planning/ROADMAP.md", roadmap);
-    repo.write(".planning/STATE.md", "Current: old\nmine\n");
+    repo.write(
+      ".planning/STATE.md",
+      "  current: postgres 14\nNext: upgrade\ncurrent: phase 07\nnext: x\nmine\n",
+    );
     repo.write(".planning/REQUIREMENTS.md", "- R4: it is painted\n");
     repo.write(".planning/phases/07-old/notes.md", "");
     const run = await discuss(repo, "修复 ../../登录");
@@ -105,7 +110,7 @@ describe.each(STORES)("discuss on %s", (store) => {
       roadmap.replace("done |\r\n", "done |\r\n| 08 | 修复-登录 | Paint it | in-progress |\r\n"),
     );
     expect(repo.read(".planning/STATE.md")).toBe(
-      "current: phase 08-修复-登录 / stage discuss\nmine\nnext: Plan it\n",
+      "  current: postgres 14\nNext: upgrade\ncurrent: phase 08-修复-登录 / stage discuss\nnext: Plan it\nmine\n",
     );
     expect(repo.read(".planning/REQUIREMENTS.md")).toBe("- R4: it is painted\n");
   });
@@ -124,6 +129,27 @@ describe.each(STORES)("discuss on %s", (store) => {
     expect(run.refs()).not.toContain("deferrables");
     await expect(discuss(repo, "x", { facts: { lines: "-1" } })).rejects.toThrow("negative");
     await expect(discuss(repo, "x", { force: ["all"] })).rejects.toThrow("not a gate");
+  });
+
+  test("a phase takes an unused number in the roadmap's own table", async () => {
+    const repo = await newRepository(store);
+    await (await discuss(repo, "abandoned")).next();
+    const rest = "| 02 | auth | Log in | planned |\n\n## Risks\n| no | risk |\n|---|---|\n| 9 | vendor |\n";
+    const roadmap = repo.read(".planning/ROADMAP.md") + rest;
+    repo.write(".planning/ROADMAP.md", roadmap);
+    repo.write(".planning/STATE.md", "current: postgres 14\nnext: upgrade\n");
+    const folderOf = async (text: string) =>
+      (await (await discuss(repo, text)).finish({ facts: {} })).verdict.phase_dir;
+    expect([await folderOf("new"), await folderOf("auth")]).toEqual([
+      ".planning/phases/03-new",
+      ".planning/phases/02-auth",
+    ]);
+    expect(repo.read(".planning/ROADMAP.md")).toBe(
+      roadmap.replace("planned |\n", "$&| 03 | new | Paint it | in-progress |\n"),
+    );
+    expect(repo.read(".planning/STATE.md")).toBe(
+      "current: postgres 14\nnext: upgrade\n\ncurrent: phase 02-auth / stage discuss\nnext: Plan it\n",
+    );
   });
 
   test("simultaneous runs get different numbers", async () => {

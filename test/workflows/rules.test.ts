@@ -20,6 +20,7 @@ import { slugOf } from "../../src/workflows/names.js";
 import { checkInputs } from "../../src/workflows/specialists/inputs.js";
 import { readProjectFiles } from "../../src/workflows/specialists/project.js";
 import { chooseLenses } from "../../src/workflows/specialists/review.js";
+import { drawTemplate } from "../../src/workflows/templates/draw.js";
 import { EXECUTORS, HINTS } from "../../src/workflows/templates/executors.js";
 import { parseTemplate, readTemplate, templateProblem } from "../../src/workflows/templates/template.js";
 import { temporaryFolder } from "../support/process.js";
@@ -191,6 +192,12 @@ describe("checkpoints", () => {
         .map(({ id, auto_continue }) => (auto_continue === undefined ? id : auto_continue ? "auto" : "pause"))
         .join(" "),
     ).toBe(expected);
+  });
+
+  test("a parallel group is drawn as branches", () => {
+    expect(drawTemplate(templateOf(parseIntent("plan, then implement and test in parallel")))).toMatch(
+      /\+-- CP-01.*on the way to N-002.*\+-- CP-02.*on the way to N-003\n {2}\|\n {2}\+-- N-002.*after CP-01.*take turns.*\+-- N-003/s,
+    );
   });
 
   test("an agent in the background gets one that pauses", () => {

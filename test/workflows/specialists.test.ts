@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { showGraph } from "../../src/bus/runs/graphs.js";
@@ -94,7 +94,12 @@ describe.each(STORES)("specialists on %s", (store) => {
     repo.write(".maestria/rules.md", "Too late.");
     const vet = await run.until("vet", { shape: FULL, design: run.script });
     await run.refuses("vet", review([{ triage: "escalate" }]), "fix or dismiss");
-    const { verdict } = await run.finish({ verify: inTurn(review([{ summary: "flag ignored" }]), review()) });
+    const { verdict } = await run.finish({
+      verify: inTurn(
+        review([{ summary: "flag ignored" }], { verdict: "approved-with-observations" }),
+        review(),
+      ),
+    });
     expect(run.refs().join(" ")).toBe(
       "survey shape design vet strategy phase-builder verify phase-builder verify phase-writer verify classify review@general",
     );
@@ -144,6 +149,32 @@ describe.each(STORES)("specialists on %s", (store) => {
     expect([verdict.status, run.refs().filter((ref) => ref === "verify").length]).toEqual(["approved", 15]);
   });
 
+  test("a builder's blocker ends the run as blocked, with any change reviewed", async () => {
+    const repo = await newRepository(store);
+    const blockers = ["need a vendor key"];
+    const idle = { files: [], changes: [], validation: [], blockers, assumptions: [] };
+    const cases = [
+      ["build", "phase-builder", false, "survey shape phase-builder blocked"],
+      ["bugfix", "fix", true, "diagnosis fix review@general blocked"],
+      ["review", "repair", true, "review@general repair review@general blocked"],
+    ];
+    for (const [name, ref, changes, expected] of cases) {
+      const run = await repo.pattern(name, { task, lenses: "general" });
+      const { verdict } = await run.finish({
+        [ref]: (node) => (changes ? { ...run.script(node), blockers } : idle),
+        review: inTurn(review(name === "review" ? [{}] : []), review()),
+        blocked: "I will get one",
+      });
+      expect(run.refs().join(" ")).toBe(expected);
+      expect(run.seen.at(-1).prompt).toContain("need a vendor key");
+      expect(verdict).toMatchObject({
+        status: "blocked",
+        blocks: blockers,
+        assumptions: [{ text: "Node 20" }],
+      });
+    }
+  });
+
   test("sonar builds nothing, and blitz skips review only on the user's word", async () => {
     const repo = await newRepository(store);
     const refsOf = async (inputs: object, answers: object) => {
@@ -165,11 +196,14 @@ describe.each(STORES)("specialists on %s", (store) => {
   test("bugfix hands the root cause on, and the maker may not review", async () => {
     const repo = await newRepository(store);
     repo.write("notes.txt", "the user's own work");
+    repo.write("app.js", "userWork();\n");
     const run = await repo.pattern("bugfix", { task });
     const fix = await run.until("fix");
     expect(fix.brief).toMatch(/a missing guard.*add a guard/s);
     await run.post("fix", run.script(fix), { by: "maker" });
-    expect((await run.until("review")).brief).not.toContain("notes.txt");
+    const { brief } = await run.until("review");
+    expect(brief).toMatch(/1 lines changed.*\n userWork\(\);\n\+built/s);
+    expect(brief).not.toContain("notes.txt");
     await run.refuses("review@general", review(), "may not answer", { by: "maker" });
     await run.refuses(
       "review@general",
@@ -211,6 +245,11 @@ describe.each(STORES)("specialists on %s", (store) => {
       ]),
     );
     expect(JSON.stringify(await run.next())).not.toContain("odd name");
+    await run.refuses(
+      "review@security",
+      review([{ severity: "critical", triage: "dismiss" }, {}]),
+      "cannot be dismissed",
+    );
     await run.post("review@security", review([{ file: "./app.js", summary: "leak", triage: "escalate" }]));
 
     expect((await run.until("escalate")).prompt).toContain("I1: [escalate] app.js:1 (major) odd name / leak");
@@ -257,18 +296,25 @@ describe.each(STORES)("specialists on %s", (store) => {
 
   test("an experiment's prototype is reverted in fact", async () => {
     const repo = await newRepository(store);
+    repo.write("app.js", "userWork();\n");
     await expect(repo.pattern("experiment", { hypothesis: "fast" })).rejects.toThrow("termination");
     const run = await repo.pattern("experiment", {
       hypothesis: "fast",
       termination: "one try, then discard",
     });
-    await run.until("revert");
+    const copy = /^- app.js: (.*)$/m.exec((await run.until("revert")).brief)[1];
+    expect(readFileSync(copy, "utf8")).toBe("userWork();\n");
     await run.refuses(
       "revert",
       { files: [], changes: [], validation: [], blockers: [], assumptions: [] },
       "still differ",
     );
-    expect((await run.finish()).verdict).toEqual({
+    const revert = (node) => {
+      const result = run.script(node);
+      repo.write("app.js", readFileSync(copy, "utf8"));
+      return result;
+    };
+    expect((await run.finish({ revert })).verdict).toEqual({
       claim: "fast",
       outcome: "validated",
       evidence: ["it ran"],

@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import type { CheckOutcome } from "../../bus/runs/extensions.js";
-import { digestOf } from "../../core/crypto.js";
 import { readTextFile } from "../../core/files.js";
 import type { Json } from "../../graph/json.js";
 import { type Schema, schemaMismatch } from "../../graph/schema.js";
@@ -127,29 +126,9 @@ export function describeDocuments(role: string, features: readonly Feature[], ou
   return lines.join("\n");
 }
 
-function isInArea(role: string, path: string): boolean {
+export function isInArea(role: string, path: string): boolean {
   if (role === GUIDANCE_ROLE) return path === GUIDANCE_FILE;
   return role === SYNTHESIS_ROLE ? SYNTHESIS_AREA.test(path) : path.startsWith(`${role}/`);
-}
-
-/** The digest of each output file that is outside the areas of `roles`. */
-export function digestsOutside(output: string, roles: readonly string[]): Record<string, string> {
-  const others = filesUnder(output).filter((path) => !roles.some((role) => isInArea(role, path)));
-  return Object.fromEntries(
-    others.map((path) => [path, digestOf(readFileSync(join(output, path))).slice(0, 16)]),
-  );
-}
-
-/** The engine's `paths` rule does not see files that git ignores, and many projects ignore `.workflow/`. */
-function trespasses(output: string, { tasks, frozen }: Wave): string[] {
-  const now = digestsOutside(
-    output,
-    tasks.map(({ role }) => role),
-  );
-  const changed = Object.keys({ ...frozen, ...now }).filter((path) => frozen[path] !== now[path]);
-  return problems(
-    changed.length > 0 && `no task of this wave may change ${changed.join(", ")}; put that back`,
-  );
 }
 
 export interface Delivery {
@@ -182,7 +161,6 @@ export function judgeDelivery(result: TaskResult, delivery: Delivery): CheckOutc
       lacking.length > 0 && `the analysis lacks the headings ${lacking.join(", ")}`,
     ),
     ...documents.flatMap((document, index) => documentProblems(document, texts[index] as string)),
-    ...trespasses(output, wave),
     ...(task.role === GUIDANCE_ROLE ? guidanceProblems(result, texts[0] as string) : []),
     ...(task.role === SYNTHESIS_ROLE ? synthesisProblems(result, delivery) : []),
   ];

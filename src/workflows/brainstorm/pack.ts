@@ -1,19 +1,13 @@
 import { join } from "node:path";
 import type { Builtin, Check, Pack } from "../../bus/runs/extensions.js";
 import { readTextFile } from "../../core/files.js";
-import { literalGlob } from "../../graph/template.js";
+import { MAX_MISSES } from "../../graph/run/fold.js";
 import { builtin, check, describeWarnings, problems } from "../extend.js";
-import { isFile, readJsonFile } from "../files.js";
+import { isFile, readIfPresent, readJsonFile } from "../files.js";
 import { bullets, fenced, paragraphs, table } from "../markdown.js";
-import { sessionIds } from "../sessions.js";
 import { boardBrief, readBoard } from "./board.js";
-import {
-  describeDocuments,
-  digestsOutside,
-  featureProblems,
-  judgeDelivery,
-  MAX_DOCUMENT_BYTES,
-} from "./outputs.js";
+import { forgetAccepted, keepAccepted, trespassWarnings, undoTrespasses } from "./custody.js";
+import { describeDocuments, featureProblems, judgeDelivery, MAX_DOCUMENT_BYTES } from "./outputs.js";
 import { exportSession, FEATURES_FILE, writeStatusFiles } from "./report.js";
 import { keepRoles, type RankedRole, ROLES, shortlistOf } from "./roles.js";
 import { foldersOfSession, type Opened, OUTPUT, openSession, SCRATCH, SESSIONS } from "./session.js";
@@ -119,6 +113,18 @@ const wave: Builtin = builtin<{ number: string; open: Opened }>(({ number, open 
     ? importedFeatures(folder)
     : ((context.read("guidance.features") ?? []) as unknown as Feature[]);
   const guidance = join(output, GUIDANCE_FILE);
+  const warnings = trespassWarnings(undoTrespasses(folder, all, number));
+  if (
+    isImported &&
+    number === "1" &&
+    features.length === 0 &&
+    /\bF-001\b/.test(readIfPresent(guidance) ?? "")
+  ) {
+    warnings.push({
+      code: "FEATURES_MISSING",
+      message: `The guidance names features, but the session has no sound ${FEATURES_FILE}, so the tasks run without them.`,
+    });
+  }
   const hasGuidance = number === "2" && due.length > 0 && isFile(guidance);
   return {
     tasks: due.map(({ id, role, description }) => ({
@@ -133,10 +139,7 @@ const wave: Builtin = builtin<{ number: string; open: Opened }>(({ number, open 
     ),
     features,
     board: boardBrief(readBoard(folder), open.session_id, open.folder),
-    frozen: digestsOutside(
-      output,
-      due.map(({ role }) => role),
-    ),
+    warnings,
   };
 });
 
@@ -147,16 +150,29 @@ function deliveryCheck(number: string): Check {
     const task = given.tasks.find(
       ({ role }) => instance === undefined || role === instance,
     ) as Wave["tasks"][number];
-    const { output } = foldersOfSession(repo, read("open") as unknown as Opened);
-    return judgeDelivery(result, { repo, output, wave: given, task });
+    const { folder, output } = foldersOfSession(repo, read("open") as unknown as Opened);
+    const undone = undoTrespasses(folder, currentTasks(context, false), number);
+    const outcome = judgeDelivery(result, { repo, output, wave: given, task });
+    if (!Array.isArray(outcome)) return outcome;
+    // Beside other tasks it may be innocent, so it is told, but never fails for this.
+    const isAlone = context.steps(context.node).filter(({ status }) => status === "issued").length === 1;
+    if (undone.length > 0 && (isAlone || context.attempt < MAX_MISSES)) {
+      outcome.push(
+        `${undone.join(", ")} changed outside your area and was put back; keep to your own files, and answer again`,
+      );
+    }
+    if (outcome.length === 0) keepAccepted(folder, task.role);
+    return outcome;
   });
 }
 
 export const pack: Pack = {
   builtins: {
-    open: builtin<{ topic: string; session: string }>(({ topic, session }, { repo, run }) =>
-      openSession(repo, run, topic, session),
-    ),
+    open: builtin<{ topic: string; session: string }>(async ({ topic, session }, { repo, run }) => {
+      const opened = await openSession(repo, run, topic, session);
+      forgetAccepted(foldersOfSession(repo, opened).folder);
+      return opened;
+    }),
     shortlist,
     tasks,
     wave,
@@ -188,14 +204,8 @@ export const pack: Pack = {
   },
   mirrors: {
     files: {
-      owns({ repo, read }) {
-        // Other sessions may be running in the same tree. Of this one, only the output is the agents'.
-        const own = read("open.session_id");
-        const folders = sessionIds(join(repo, SESSIONS), /./).map(
-          (id) => literalGlob(id) + (id === own ? `/!(${OUTPUT})` : ""),
-        );
-        return [...folders.map((folder) => `${SESSIONS}/${folder}`), `${SCRATCH}/*/${OUTPUT}`];
-      },
+      // Other sessions may be running in the same tree, and inside this one `undoTrespasses` keeps order.
+      owns: () => [SESSIONS, `${SCRATCH}/*/${OUTPUT}*`],
       refresh: (context) =>
         writeStatusFiles(context, ["done", "failed", "cancelled"].includes(context.progress.status)),
     },

@@ -1,12 +1,22 @@
-import { readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { RunContext } from "../../bus/runs/extensions.js";
 import { usageError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
-import { filesUnder, jsonText, readJsonFile, refreshFile, replaceFile } from "../files.js";
+import type { Warning } from "../extend.js";
+import {
+  createFolder,
+  filesUnder,
+  freePath,
+  jsonText,
+  readJsonFile,
+  refreshFile,
+  replaceFile,
+} from "../files.js";
 import { bullets, oneLine, paragraphs, table } from "../markdown.js";
 import { holdsSession } from "../sessions.js";
 import { toCsv } from "./csv.js";
+import { trespassWarnings, undoTrespasses } from "./custody.js";
 import { type IndexedFeature, readFeatureIndex, type SynthesisResult } from "./outputs.js";
 import { foldersOfSession, type Opened, OUTPUT } from "./session.js";
 import { COLUMNS, currentTasks, statusOf, type Task, WAVES, waveAt } from "./tasks.js";
@@ -26,6 +36,7 @@ export interface BrainstormVerdict {
   target: string;
   tasks: Pick<Task, "id" | "role" | "status" | "findings" | "analysis_file" | "error">[];
   next_steps: string[];
+  warnings: Warning[];
 }
 
 /** Writes the session's status files from the log: the tables always, the report once the run is over. */
@@ -124,25 +135,41 @@ function contextReport(context: RunContext, opened: Opened, tasks: readonly Task
   return `${report}\n`;
 }
 
+/** Puts the output into the target as one folder. Whatever was there is kept beside it, and named. */
+function copyOutput(output: string, target: string): string | undefined {
+  const [place, fresh] = [join(target, OUTPUT), join(target, `${OUTPUT}.new`)];
+  const files = filesUnder(output).map((path): [string, Buffer] => [path, readFileSync(join(output, path))]);
+  const isThere =
+    String(filesUnder(place)) === String(filesUnder(output)) &&
+    files.every(([path, data]) => data.equals(readFileSync(join(place, path))));
+  if (files.length === 0 || isThere) return undefined;
+  rmSync(fresh, { recursive: true, force: true });
+  createFolder(fresh, Object.fromEntries(files));
+  const earlier = existsSync(place) ? freePath(`${place}-earlier`) : undefined;
+  if (earlier) renameSync(place, earlier);
+  renameSync(fresh, place);
+  return earlier && basename(earlier);
+}
+
 /** Copies the output into the target and gives the verdict. */
 export async function exportSession(context: RunContext): Promise<BrainstormVerdict> {
   const opened = context.read("open") as unknown as Opened;
   const { session_id, mode, target } = opened;
-  const { output: from, target: to } = foldersOfSession(context.repo, opened);
+  const { folder, output, target: to } = foldersOfSession(context.repo, opened);
   const tasks = currentTasks(context, true);
   const status = statusOf(tasks);
+  const warnings = trespassWarnings(undoTrespasses(folder, tasks, "3"));
   await writeStatusFiles(context, true);
-  for (const path of filesUnder(from)) replaceFile(join(to, OUTPUT, path), readFileSync(join(from, path)));
-  if (mode === "phase") {
-    const path = join(to, "index.json");
-    const index = readJsonFile(path) ?? {};
-    if (!isRecord(index))
-      throw usageError("BAD_JSON", `${path} is not a JSON object.`, "Correct it, then retry.");
-    replaceFile(
-      path,
-      jsonText({ ...index, brainstorm: { status, session_id, completed_at: new Date().toISOString() } }),
-    );
-  }
+
+  const indexPath = join(to, "index.json");
+  const index = mode === "phase" ? (readJsonFile(indexPath) ?? {}) : {};
+  if (!isRecord(index))
+    throw usageError("BAD_JSON", `${indexPath} is not a JSON object.`, "Correct it, then retry.");
+  const earlier = copyOutput(output, to);
+  if (earlier)
+    warnings.push({ code: "KEPT", message: `${target} had a ${OUTPUT} already, which is now ${earlier}.` });
+  const brainstorm = { status, session_id, completed_at: new Date().toISOString() };
+  if (mode === "phase") replaceFile(indexPath, jsonText({ ...index, brainstorm }));
   return {
     status,
     session_id,
@@ -156,5 +183,6 @@ export async function exportSession(context: RunContext): Promise<BrainstormVerd
       error,
     })),
     next_steps: NEXT_STEPS,
+    warnings,
   };
 }

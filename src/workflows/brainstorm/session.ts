@@ -3,18 +3,21 @@ import { join } from "node:path";
 import { notFound, usageError } from "../../core/errors.js";
 import { readTextFile } from "../../core/files.js";
 import { isRecord } from "../../core/json.js";
+import type { Warning } from "../extend.js";
 import { createFile, filesUnder, readJsonFile, within } from "../files.js";
 import { fenced, paragraphs } from "../markdown.js";
 import { dayOf, slugOf } from "../names.js";
 import { adoptSession, claimSession } from "../sessions.js";
 import { BOARD_FILE } from "./board.js";
 import { parseTasks } from "./csv.js";
-import type { Task } from "./tasks.js";
+import { isInArea } from "./outputs.js";
+import { SYNTHESIS_ROLE, type Task } from "./tasks.js";
 
 export const SESSIONS = ".workflow/.csv-wave";
 export const SESSION_ID: RegExp = /^\d{8}-brainstorm-[^/\\]+$/;
 export const OUTPUT = ".brainstorming";
 export const SCRATCH = ".workflow/scratch";
+export const SET_ASIDE = "set-aside";
 const SPECS = ".workflow/specs";
 const SPECS_BYTES = 64 * 1024;
 const PHASE_FOLDER = /^scratch\/\d{8}-[^-/\\]+-([^/\\]+)\/?$/;
@@ -31,6 +34,7 @@ export interface Opened {
   specs: string;
   /** The rows of a session that had no run. */
   imported: Task[] | null;
+  warnings: Warning[];
 }
 
 /** The session's folders on this machine. Any graph can name the builtins, so its paths are confined here. */
@@ -75,6 +79,21 @@ export function readTasks(folder: string): Promise<Task[]> {
   return parseTasks(readTextFile(path), path);
 }
 
+/** A row counts as completed only if its files are there, and a synthesis only if all that it combined is. */
+async function importTasks(folder: string): Promise<{ rows: Task[]; warnings: Warning[] }> {
+  const files = filesUnder(join(folder, OUTPUT));
+  const saved = await readTasks(folder);
+  const lost = saved.filter(
+    ({ status, role }) => status === "completed" && !files.some((path) => isInArea(role, path)),
+  );
+  const rows = saved.map((task) => {
+    const isRedone = lost.includes(task) || (task.role === SYNTHESIS_ROLE && lost.length > 0);
+    return isRedone ? { ...task, status: "pending", findings: "", analysis_file: "" } : task;
+  });
+  const message = `tasks.csv calls ${lost.map(({ role }) => role).join(", ")} completed, but the files are missing, so that is done again.`;
+  return { rows, warnings: lost.length > 0 ? [{ code: "FILES_MISSING", message }] : [] };
+}
+
 /** Makes the session's folder, or takes over the one that is imported. */
 export async function openSession(
   repo: string,
@@ -85,7 +104,8 @@ export async function openSession(
   const parent = join(repo, SESSIONS);
   if (importId !== "" && !SESSION_ID.test(importId))
     throw usageError("BAD_SESSION", `"${importId}" is no session id.`);
-  const imported = importId === "" ? null : await readTasks(within(parent, importId));
+  const { rows: imported, warnings } =
+    importId === "" ? { rows: null, warnings: [] } : await importTasks(within(parent, importId));
   const { topic, target } = imported?.[0] ? { topic: imported[0].topic } : resolveTopic(repo, words);
   const id = importId || claimSession(parent, `${dayOf(new Date())}-brainstorm-${slugOf(topic)}`, run);
   if (imported) adoptSession(join(parent, id), run);
@@ -101,6 +121,7 @@ export async function openSession(
     target: target ?? `${SCRATCH}/${id}`,
     specs: specsBrief(repo),
     imported,
+    warnings,
   };
 }
 

@@ -20,8 +20,14 @@ export interface BrainstormOptions extends LaunchOptions {
   skipQuestions?: boolean | undefined;
 }
 
+function checkConcurrency(concurrency: number | undefined): void {
+  if (concurrency === undefined || concurrency >= 1) return;
+  throw usageError("INVALID_OPTION", "At least one agent has to be out.", "Give --concurrency 1 or more.");
+}
+
 export async function createBrainstorm(bus: Bus, options: BrainstormOptions): Promise<Launched> {
   const { topic, count = 3, concurrency, yes = false, skipQuestions = false } = options;
+  checkConcurrency(concurrency);
   resolveTopic(foldersFor(bus, options).repo, topic);
   if (count < 1)
     throw usageError("INVALID_OPTION", "A brainstorm needs at least one role.", "Give --count from 1 to 9.");
@@ -44,6 +50,7 @@ export async function resumeBrainstorm(
   options: LaunchOptions & { session?: string | undefined; concurrency?: number | undefined },
 ): Promise<Launched> {
   const { session: id, concurrency } = options;
+  checkConcurrency(concurrency);
   const parent = join(foldersFor(bus, options).repo, SESSIONS);
   for (const session of findSessions(parent, SESSION_ID, id)) {
     const standing = await standingOf(bus, session);

@@ -1,5 +1,6 @@
 import type { RunContext } from "../../bus/runs/extensions.js";
 import type { StepView } from "../../graph/run/progress.js";
+import type { Warning } from "../extend.js";
 import { ROLES } from "./roles.js";
 
 export const GUIDANCE_FILE = "guidance-specification.md";
@@ -49,8 +50,7 @@ export interface Wave {
   context: string;
   features: Feature[];
   board: string;
-  /** The digest of each file that this wave has to leave alone. */
-  frozen: Record<string, string>;
+  warnings: Warning[];
 }
 
 const NODE_OF_WAVE: Readonly<Record<string, string>> = { 1: "guidance", 2: "analyse", 3: "synthesis" };

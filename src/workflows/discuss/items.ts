@@ -68,22 +68,33 @@ export function describeItems(items: readonly Item[]): string {
     .join("\n\n");
 }
 
+/** A choice that puts the question off, unless the driver offered those very words as an option. */
+function defers({ options }: Item, choice: string): boolean {
+  return (
+    !options.includes(choice.trim()) &&
+    /^(defer(red| it)?|later|tbd|skip|undecided|\?+)\.?$/i.test(choice.trim())
+  );
+}
+
 export function answerProblems(items: readonly Item[], decisions: readonly Decision[]): string[] {
-  const blocking = items.filter((item) => item.blocking).map(({ id }) => id);
-  const dodged = decisions.filter(({ id, choice }) => blocking.includes(id) && isWord(choice, DEFER));
-  return [
-    ...coverageProblems(
-      items.map(({ id }) => id),
-      decisions,
-    ),
-    ...dodged.map(({ id }) => `${id} blocks the plan, so it cannot be deferred`),
-  ];
+  const ids = items.map(({ id }) => id);
+  const unclear = decisions.flatMap(({ id, choice }) => {
+    const item = items.find((each) => each.id === id);
+    if (item === undefined || item.options.includes(choice.trim())) return [];
+    return problems(
+      item.blocking && defers(item, choice) && `${id} blocks the plan, so it cannot be deferred`,
+      /^[1-9]$/.test(choice.trim()) &&
+        Number(choice) <= item.options.length &&
+        `"${choice}" for ${id} could be an option's place in the list: give the option's words, or say what it counts`,
+    );
+  });
+  return [...coverageProblems(ids, decisions), ...unclear];
 }
 
 export function settle(item: Item, decisions: readonly Decision[], answered_by: string): Settled {
   const { id, question, options, recommended, why, blocking } = item;
   const { choice: given, reason } = decisions.find((decision) => decision.id === id) as Decision;
-  const deferred = isWord(given, DEFER);
+  const deferred = defers(item, given);
   const choice = deferred || isWord(given, ACCEPT) ? recommended : given.trim();
   const standard = deferred
     ? "Deferred by the user."

@@ -2,31 +2,30 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decodeText } from "../../core/files.js";
 import { createFile, createFolder, exclusively, readIfPresent, replaceFile } from "../files.js";
-import { oneLine, tableRow } from "../markdown.js";
-import { padded, slugOf } from "../names.js";
+import { oneLine } from "../markdown.js";
+import { slugOf } from "../names.js";
 import { sessionIds } from "../sessions.js";
+import { addRoadmapRow, allotNumber, ROADMAP_HEADER, roadmapRow } from "./roadmap.js";
 
 export const PLANNING = ".planning";
-const GOAL_CHARACTERS = 200;
 
 function phaseFolders(repo: string): string[] {
   return sessionIds(join(repo, PLANNING, "phases"), /^\d+/);
 }
 
-function nextNumber(repo: string): string {
-  return padded(Math.max(0, ...phaseFolders(repo).map((name) => Number.parseInt(name, 10))) + 1, 2);
-}
-
-function roadmapRow(number: string, slug: string, goal: string): string {
-  return tableRow([number, slug, [...oneLine(goal)].slice(0, GOAL_CHARACTERS).join(""), "in-progress"]);
+function numberFor(repo: string, slug: string): string {
+  const roadmap = readIfPresent(join(repo, PLANNING, "ROADMAP.md")) ?? "";
+  const folders = phaseFolders(repo).map((name) => Number.parseInt(name, 10));
+  return allotNumber(roadmap.split(/\r?\n/), folders, slug);
 }
 
 /** Creates those of the three files that are absent, and returns their names. */
 export function createSkeleton(repo: string, text: string): { created: string[]; row: string } {
-  const [number, slug] = [nextNumber(repo), slugOf(text)];
-  const row = roadmapRow(number, slug, text);
+  const slug = slugOf(text);
+  const number = numberFor(repo, slug);
+  const row = roadmapRow({ number, slug, goal: text });
   const files = {
-    "ROADMAP.md": `# Roadmap\n\n| phase | slug | goal | status |\n|---|---|---|---|\n${row}\n`,
+    "ROADMAP.md": `# Roadmap\n\n${ROADMAP_HEADER.join("\n")}\n${row}\n`,
     "STATE.md": `# STATE\n\ncurrent: phase ${number}-${slug} / stage discuss\nnext: settle the open decisions\n`,
     "REQUIREMENTS.md": "# Requirements\n\n",
   };
@@ -48,27 +47,6 @@ function editLines(path: string, edit: (lines: string[]) => void): void {
   if (lines.join("\n") !== before) replaceFile(path, bom + lines.join(end) + end);
 }
 
-/** `provisional` is the row that the bootstrap would have written, before the number and goal were known. */
-function addRoadmapRow(
-  lines: string[],
-  { number, slug, goal }: Phase,
-  provisional: string | undefined,
-): void {
-  const row = roadmapRow(number, slug, goal);
-  const cellsOf = (line: string): string[] => line.split("|").map((cell) => cell.trim().toLowerCase());
-  const isPhaseRow = (line: string): boolean => /^\s*\|\s*\d+\s*\|/.test(line);
-  if (provisional !== undefined && lines.includes(provisional)) lines[lines.indexOf(provisional)] = row;
-  else if (
-    !lines
-      .filter(isPhaseRow)
-      .some((line) => Number(cellsOf(line)[1]) === Number(number) && cellsOf(line)[2] === slug)
-  ) {
-    const last = lines.findLastIndex(isPhaseRow);
-    if (last >= 0) lines.splice(last + 1, 0, row);
-    else lines.push("", "| phase | slug | goal | status |", "|---|---|---|---|", row);
-  }
-}
-
 function addCriteria(lines: string[], criteria: readonly string[]): void {
   const rows = lines.map((line) => /^\s*[-*]\s+R(\d+):(.*)$/i.exec(line)).filter((row) => row !== null);
   const known = new Set(rows.map(([, , text = ""]) => oneLine(text).toLowerCase()));
@@ -78,15 +56,12 @@ function addCriteria(lines: string[], criteria: readonly string[]): void {
   }
 }
 
-function setField(lines: string[], name: string, value: string): void {
-  const at = lines.findIndex((line) => line.trimStart().toLowerCase().startsWith(`${name}:`));
-  lines[at < 0 ? lines.length : at] = `${name}: ${oneLine(value)}`;
-}
-
-interface Phase {
-  number: string;
-  slug: string;
-  goal: string;
+/** Ours are the unindented `current: phase …` and a `next:` just below it. Any other line is the user's. */
+function setPosition(lines: string[], current: string, next: string): void {
+  const ours = [`current: ${current}`, `next: ${oneLine(next)}`];
+  const at = lines.findIndex((line) => /^current: *phase \d/i.test(line));
+  if (at < 0) lines.push(...(lines.at(-1) ? [""] : []), ...ours);
+  else lines.splice(at, /^next:/i.test(lines[at + 1] ?? "") ? 2 : 1, ...ours);
 }
 
 export interface PhaseRecord {
@@ -108,7 +83,7 @@ export function persistPhase(repo: string, record: PhaseRecord): Promise<string>
       name.normalize().endsWith(`-${slug}`) &&
       readIfPresent(join(planning, "phases", name, "findings.md"))?.includes(record.mark) === true;
     const skeleton = createSkeleton(repo, record.text);
-    const name = phaseFolders(repo).find(isOurs) ?? `${nextNumber(repo)}-${slug}`;
+    const name = phaseFolders(repo).find(isOurs) ?? `${numberFor(repo, slug)}-${slug}`;
     if (!createFolder(join(planning, "phases", name), record.documents) && !isOurs(name)) {
       throw new Error(`${join(planning, "phases", name)} is in the way. Move it, then retry.`);
     }
@@ -116,10 +91,9 @@ export function persistPhase(repo: string, record: PhaseRecord): Promise<string>
     const provisional = skeleton.created.includes("ROADMAP.md") ? skeleton.row : record.provisionalRow;
     editLines(join(planning, "ROADMAP.md"), (lines) => addRoadmapRow(lines, phase, provisional));
     editLines(join(planning, "REQUIREMENTS.md"), (lines) => addCriteria(lines, record.criteria));
-    editLines(join(planning, "STATE.md"), (lines) => {
-      setField(lines, "current", `phase ${name} / stage discuss`);
-      setField(lines, "next", record.next_action);
-    });
+    editLines(join(planning, "STATE.md"), (lines) =>
+      setPosition(lines, `phase ${name} / stage discuss`, record.next_action),
+    );
     return `${PLANNING}/phases/${name}`;
   });
 }

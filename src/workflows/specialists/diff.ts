@@ -1,9 +1,9 @@
-import { lstatSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { changesSince, git, type Workplace } from "../../bus/runs/tree.js";
 import { messageOf, usageError } from "../../core/errors.js";
 import { MIB } from "../../core/limits.js";
 import type { Tree } from "../../graph/run/events.js";
-import { within } from "../files.js";
+import { isFile, within } from "../files.js";
 import { fenced, paragraphs } from "../markdown.js";
 
 const DIFF_CHARACTERS = 40_000;
@@ -49,25 +49,58 @@ function commitsIn(place: Workplace, range: string): Part {
   }
 }
 
+/** Empty for a file that is gone, large or not text. */
+function textOf(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const text = stats?.isFile() && stats.size <= MIB ? readFileSync(path, "utf8") : "";
+  return text.includes("\0") ? "" : text;
+}
+
 /** Git has nothing to compare these with, so each counts whole. */
 function wholeFiles(repo: string, paths: readonly string[]): Part {
   const part: Part = { counts: new Map(), patch: "" };
   for (const path of paths) {
-    const stats = lstatSync(within(repo, path), { throwIfNoEntry: false });
-    const text = stats?.isFile() && stats.size <= MIB ? readFileSync(within(repo, path), "utf8") : "\0";
-    const lines = text.includes("\0") ? [] : text.trimEnd().split("\n");
+    const text = textOf(within(repo, path));
+    const lines = text === "" ? [] : text.trimEnd().split("\n");
     part.counts.set(path, lines.length);
     if (part.patch.length > DIFF_CHARACTERS) continue;
-    part.patch += `${stats ? "+++" : "---"} ${path}\n${lines.map((line) => `+${line}\n`).join("")}`;
+    part.patch += `${existsSync(within(repo, path)) ? "+++" : "---"} ${path}\n${lines.map((line) => `+${line}\n`).join("")}`;
+  }
+  return part;
+}
+
+/** The user had changed these before the run, so each is compared with the copy that was taken then. */
+async function sinceOriginals(repo: string, originals: string, paths: readonly string[]): Promise<Part> {
+  const part: Part = { counts: new Map(), patch: "" };
+  for (const path of paths) {
+    const { createTwoFilesPatch } = await import("diff");
+    const [before, after] = [textOf(within(originals, path)), textOf(within(repo, path))];
+    const patch = createTwoFilesPatch(`a/${path}`, `b/${path}`, before, after, "", "", {
+      maxEditLength: LINES_SHOWN_PER_FILE,
+    });
+    part.counts.set(
+      path,
+      patch === undefined ? LINES_SHOWN_PER_FILE + 1 : (patch.match(/^[+-]/gm)?.length ?? 2) - 2,
+    );
+    part.patch += patch ?? "";
   }
   return part;
 }
 
 /** What has changed in the tree since `start`, with the commits of `range` if there is one. */
-export function measureChange(place: Workplace, start: Tree, range = ""): Change {
+export async function measureChange(
+  place: Workplace,
+  start: Tree,
+  range = "",
+  originals?: string,
+): Promise<Change> {
   if (range.startsWith("-") || !/^[0-9a-f]*$/.test(start.head))
     throw usageError("GRAPH_INPUT", `"${range}" is not a git range.`);
   const changed = changesSince(place, start);
+  const edited = start.dirty
+    .map(([path]) => path)
+    .filter((path) => originals && changed.has(path) && isFile(within(originals, path)));
+  for (const path of edited) changed.delete(path);
   const nothing: Part = { counts: new Map(), patch: "" };
   const tracked =
     start.head === "" || changed.size === 0
@@ -77,6 +110,7 @@ export function measureChange(place: Workplace, start: Tree, range = ""): Change
   const parts = [
     range === "" ? nothing : commitsIn(place, range),
     tracked,
+    await sinceOriginals(place.repo, originals ?? "", edited),
     wholeFiles(place.repo, untracked),
   ];
 
@@ -98,4 +132,24 @@ export function measureChange(place: Workplace, start: Tree, range = ""): Change
       `The diff is too long to show whole. Read the rest with \`git diff ${range || start.head}\` and \`git status\`.`,
   );
   return { files: named, lines, text };
+}
+
+/** The change that a review starts from: the commits of `range`, or without one all that is uncommitted. */
+export function changeUnderReview(
+  place: Workplace,
+  start: Tree,
+  range: string,
+  originals?: string,
+): Promise<Change> {
+  return measureChange(place, range === "" ? { ...start, dirty: [] } : start, range, originals);
+}
+
+export function requireChange({ files }: Change, range: string): void {
+  if (files.length > 0) return;
+  const where = range === "" ? "the working tree has no uncommitted change" : `${range} changes nothing`;
+  throw usageError(
+    "NOTHING_TO_REVIEW",
+    `There is nothing to review: ${where}.`,
+    "Name commits with range=main..HEAD.",
+  );
 }

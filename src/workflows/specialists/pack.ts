@@ -1,13 +1,17 @@
 import type { Builtin, Pack } from "../../bus/runs/extensions.js";
 import { changesSince, readTree } from "../../bus/runs/tree.js";
-import { usageError } from "../../core/errors.js";
 import type { Json, JsonObject } from "../../graph/json.js";
+import type { Reader } from "../../graph/paths.js";
 import type { Tree } from "../../graph/run/events.js";
+import { asText } from "../../graph/template.js";
 import { coverageProblems, type Decision } from "../decisions.js";
 import { builtin, check, problems } from "../extend.js";
-import { bullets } from "../markdown.js";
-import { type Change, measureChange } from "./diff.js";
+import { isFile, within } from "../files.js";
+import { bullets, fenced, paragraphs } from "../markdown.js";
+import { type Change, changeUnderReview, measureChange, requireChange } from "./diff.js";
+import { assumptionsIn, blockersIn, describeAssumptions, describeProblems } from "./handoff.js";
 import { checkInputs, SPECIALISTS, type StartInputs } from "./inputs.js";
+import { dropOriginals, keepOriginals, originalsOf } from "./originals.js";
 import { type Advance, advanceFrom, type Cursor, cursorAt, type Plan, planProblems } from "./phases.js";
 import { type ProjectFiles, readProjectFiles } from "./project.js";
 import { type Ruling, rule, rulingsIn } from "./repairs.js";
@@ -34,21 +38,39 @@ interface Outcome extends Ruling {
   dismissed: string[];
 }
 
-const project: Builtin = builtin<StartInputs & { watch?: boolean }>((inputs, { repo, place }) => {
+const project: Builtin = builtin<StartInputs & { watch?: boolean }>((inputs, context) => {
   checkInputs(inputs);
-  return { ...readProjectFiles(repo), ...(inputs.watch && { tree: readTree(place) }) };
+  const files = readProjectFiles(context.repo);
+  if (!inputs.watch) return files;
+  const tree = readTree(context.place);
+  keepOriginals(context, tree);
+  return { ...files, tree };
 });
 
 /** With a `range`, even an empty one, the change was there before the run, and there has to be one. */
-const measure: Builtin = builtin<{ start: Tree; range?: string }>(({ start, range }, { place, round }) => {
-  const change = measureChange(place, range === "" ? { ...start, dirty: [] } : start, range);
-  if (range === undefined || round > 1 || change.files.length > 0) return change;
-  const where = range === "" ? "the working tree has no uncommitted change" : `${range} changes nothing`;
-  throw usageError(
-    "NOTHING_TO_REVIEW",
-    `There is nothing to review: ${where}.`,
-    "Name commits with range=main..HEAD.",
-  );
+const measure: Builtin = builtin<{ start: Tree; range?: string }>(async ({ start, range }, context) => {
+  const { place, read, round } = context;
+  const originals = originalsOf(context);
+  const change = await (range === undefined
+    ? measureChange(place, start, "", originals)
+    : changeUnderReview(place, start, range, originals));
+  if (range !== undefined && round === 1) requireChange(change, range);
+  const last = read("previous.outcome") as Outcome | undefined;
+  const copies = change.files
+    .filter((path) => isFile(within(originals, path)))
+    .map((path) => `${path}: ${within(originals, path)}`);
+  return {
+    ...change,
+    is_moot: change.files.length === 0 && blockersIn(read).length > 0,
+    known: describeProblems(
+      ["These were to be fixed:", last?.issues],
+      ["These are closed, so do not raise them again:", last?.dismissed],
+    ),
+    originals: describeProblems([
+      "The user had uncommitted work in these files, which a reset would destroy. Copy each back from here:",
+      copies,
+    ]),
+  };
 });
 
 const triage: Builtin = builtin<{ found: (Issue & { instance: string })[] }>(({ found }) => {
@@ -78,33 +100,74 @@ const outcome: Builtin = builtin<{
   const open = issues.filter((issue) => issue.triage === "fix");
   return {
     ...rule(read, open, Boolean(thinker)),
+    assumed: describeAssumptions(read),
     dismissed: [...new Set([...(before?.dismissed ?? []), ...closed])],
     ...(closed.length > 0 && { comment: `Closed without a change:\n${bullets(closed)}` }),
   };
 });
 
+/** An issue that is to be fixed is fixed, whatever verdict came with it. */
 function objectionsIn(review: Review | null): Issue[] {
-  return review?.verdict === "requires-changes"
-    ? review.issues.filter((issue) => issue.triage !== "dismiss")
-    : [];
+  return review?.issues.filter((issue) => issue.triage !== "dismiss") ?? [];
 }
 
-const report: Builtin = builtin<{ start: Tree; mode?: string }>(({ start, mode }, { read, place }) => {
-  const rulings = rulingsIn(read);
+function flawsIn(read: Reader): Issue[] {
+  return rulingsIn(read).find(({ action }) => action === "redesign")?.issues ?? [];
+}
+
+/** What a thinker is told when its earlier result, if it had one, comes back. */
+const flaws: Builtin = builtin<{ earlier: Json }>(({ earlier }, { read }) => {
+  const issues = flawsIn(read);
+  const known = describeProblems(["A reviewer found these flaws in the earlier approach:", issues]);
+  const rejected = earlier !== null && `That approach was:\n${fenced(asText(earlier), "json")}`;
+  return { issues, known: paragraphs(known, rejected), assumed: describeAssumptions(read) };
+});
+
+const cursor: Builtin = builtin<{ task: string; plan: Plan | null; last: Advance | null }>(
+  ({ task, plan, last }, { read }) => {
+    const phase = cursorAt(task, plan, last);
+    const keyFiles = (read("survey.key_files") ?? []) as string[];
+    return {
+      ...phase,
+      work: `\n${bullets(phase.tasks)}`,
+      background: paragraphs(
+        keyFiles.length > 0 && `Key files:\n${bullets(keyFiles)}`,
+        read("design") !== undefined &&
+          `The design is ${read("design.recommendation")}: ${read("design.rationale")}`,
+        phase.depends_on.length > 0 &&
+          `The phases that this one depends on:\n${fenced(asText(phase.inputs), "json")}`,
+      ),
+      known: describeProblems(
+        ["This phase's verification found:", phase.problems],
+        ["A reviewer found in the earlier approach:", flawsIn(read)],
+      ),
+      assumed: describeAssumptions(read),
+    };
+  },
+);
+
+const report: Builtin = builtin<{ start: Tree; mode?: string }>(({ start, mode }, context) => {
+  const { read, place } = context;
+  const [rulings, blockers] = [rulingsIn(read), blockersIn(read)];
   const stuck = rulings.find(({ action }) => action === "stuck");
   const review = read("outcome") as Outcome | undefined;
   const common = {
     files: [...changesSince(place, start).keys()],
     repairs: rulings[0]?.tried ?? [],
     dismissed: review?.dismissed ?? [],
+    assumptions: assumptionsIn(read),
   };
-  if (stuck) {
-    const needed = stuck.issues.some(({ cause }) => cause === "design")
-      ? "A decision on the design, which the rounds so far did not settle."
-      : "Someone who looks at why the repairs fail, or a decision to accept these issues.";
-    return { status: "blocked", ...common, blocks: stuck.issues.map(describeIssue), needed };
+  dropOriginals(context);
+  if (stuck || blockers.length > 0) {
+    const issues = (review?.action === "stuck" ? review : stuck)?.issues ?? [];
+    return {
+      status: "blocked",
+      ...common,
+      blocks: [...blockers, ...issues.map(describeIssue)],
+      needed: neededFor(blockers, issues),
+    };
   }
-  if (mode === "sonar")
+  if (mode === "sonar") {
     return {
       status: "researched",
       survey: read("survey"),
@@ -112,9 +175,17 @@ const report: Builtin = builtin<{ start: Tree; mode?: string }>(({ start, mode }
       plan: read("strategy"),
       ...common,
     };
+  }
   if (review === undefined) return { status: "unreviewed", ...common };
   return { status: review.dismissed.length > 0 ? "approved-with-observations" : "approved", ...common };
 });
+
+function neededFor(blockers: readonly string[], issues: readonly Issue[]): string {
+  if (blockers.length > 0) return "Whatever removes the builder's blockers, and then a new run.";
+  return issues.some(({ cause }) => cause === "design")
+    ? "A decision on the design, which three rounds of repair did not settle."
+    : "Someone who looks at why three rounds of repair failed, or a decision to accept these issues.";
+}
 
 const areas: Builtin = builtin<{ task: string; areas: string[]; project: ProjectFiles }>(
   ({ task, areas, project }) =>
@@ -164,27 +235,34 @@ export const pack: Pack = {
     lenses: builtin<{ lenses: string; flags: Classification | null; lines: number }>(
       ({ lenses, flags, lines }) => chooseLenses(lenses, flags, lines),
     ),
-    flaws: builtin(
-      (_, { read }) => rulingsIn(read).find(({ action }) => action === "redesign")?.issues ?? [],
-    ),
+    flaws,
     vetted: builtin<{ review: Review }>(({ review }, { read }) => {
-      const flaws = objectionsIn(review).map((issue): Issue => ({ ...issue, cause: "design" }));
-      return rule(read, flaws, true);
+      const found = objectionsIn(review).map((issue): Issue => ({ ...issue, cause: "design" }));
+      return rule(read, found, true);
     }),
-    cursor: builtin<{ task: string; plan: Plan | null; last: Advance | null }>(({ task, plan, last }) =>
-      cursorAt(task, plan, last),
-    ),
-    advance: builtin<{ cursor: Cursor; review: Review | null }>(({ cursor, review }, { read }) =>
-      advanceFrom(cursor, rule(read, objectionsIn(review), true), read(`phase-${cursor.specialist}`) ?? null),
-    ),
+    cursor,
+    advance: builtin<{ cursor: Cursor; review: Review | null }>(({ cursor, review }, { read }) => ({
+      ...advanceFrom(
+        cursor,
+        rule(read, objectionsIn(review), true),
+        read(`phase-${cursor.specialist}`) ?? null,
+      ),
+      blockers: blockersIn(read),
+    })),
     conclude: builtin<{ claim: string; judgement: Judgement; change: Change; revert: Json }>(
-      ({ claim, judgement, change, revert }) => ({
-        claim,
-        outcome: judgement.outcome,
-        evidence: judgement.evidence,
-        prototype_files: change.files,
-        reverted: revert !== null,
-      }),
+      ({ claim, judgement, change, revert }, context) => {
+        dropOriginals(context);
+        const blockers = blockersIn(context.read);
+        const { outcome, evidence } = judgement;
+        return {
+          claim,
+          outcome,
+          evidence,
+          prototype_files: change.files,
+          reverted: revert !== null,
+          ...(blockers.length > 0 && { blockers }),
+        };
+      },
     ),
   },
   checks: {

@@ -1,4 +1,5 @@
 import type { Reader } from "../../graph/paths.js";
+import { blockersIn } from "./handoff.js";
 import { describeIssue, type Issue } from "./review.js";
 
 /** However they are split among design, phases and review. */
@@ -22,9 +23,10 @@ export function rulingsIn(read: Reader): Ruling[] {
     .sort((a, b) => b.tried.length - a.tried.length);
 }
 
-/** A defect goes back to the worker and a design flaw to the thinker, until the rounds are used up. */
+/** A defect goes back to the worker and a design flaw to the thinker, until the rounds are used up or a builder is blocked. */
 export function rule(read: Reader, issues: Issue[], hasThinker: boolean): Ruling {
   const tried = rulingsIn(read)[0]?.tried ?? [];
+  if (blockersIn(read).length > 0) return { action: "stuck", tried, issues };
   if (issues.length === 0) return { action: "accept", tried, issues };
   if (tried.length >= MAX_REPAIRS) return { action: "stuck", tried, issues };
   const action = hasThinker && issues.some(({ cause }) => cause === "design") ? "redesign" : "repair";

@@ -108,6 +108,8 @@ export function chooseLenses(
 export function reviewProblems({ verdict, issues, proof }: Review): string[] {
   const isApproval = verdict !== "requires-changes";
   return problems(
+    issues.some(({ severity, triage }) => severity === "critical" && triage === "dismiss") &&
+      "a critical issue cannot be dismissed",
     isApproval &&
       issues.some(({ severity }) => severity === "critical") &&
       "a review with a critical issue cannot approve",

@@ -1,8 +1,11 @@
 import type { Bus } from "../../bus/bus.js";
+import { localFolder } from "../../bus/runs/local.js";
+import { readTree } from "../../bus/runs/tree.js";
 import { notFound } from "../../core/errors.js";
 import { suggest } from "../../core/suggest.js";
 import { type JsonObject, parseJson } from "../../graph/json.js";
-import { findRun, type Launched, type LaunchOptions, launch } from "../launch.js";
+import { findRun, foldersFor, type Launched, type LaunchOptions, launch } from "../launch.js";
+import { changeUnderReview, requireChange } from "./diff.js";
 import { checkInputs, PATTERNS } from "./inputs.js";
 
 /** Starts one pattern. It is the graph of that name, so a project's own file shadows it. */
@@ -20,6 +23,11 @@ export async function createPattern(
     );
   const { areas } = inputs;
   checkInputs({ ...inputs, areas: typeof areas === "string" ? (parseJson(areas) ?? areas) : areas });
+  if (pattern === "review") {
+    const place = { repo: foldersFor(bus, options).repo, site: "", scratch: localFolder(bus) };
+    const range = String(inputs.range ?? "");
+    requireChange(await changeUnderReview(place, readTree(place), range), range);
+  }
   return launch(bus, options, { name: pattern }, inputs);
 }
 

@@ -1,6 +1,7 @@
 import { countOf } from "../../core/text.js";
 import { oneLine } from "../markdown.js";
-import { inOrder, predecessors } from "./dag.js";
+import { layersOf, predecessors, successors } from "./dag.js";
+import { isBarrier } from "./executors.js";
 import { isCheckpoint, requiredVariables, type Template, type TemplateNode, workNodes } from "./template.js";
 
 export function describeNode(node: TemplateNode): string {
@@ -17,13 +18,27 @@ export function describeTotals(template: Template): string {
   return `Required variables: ${requiredVariables(template).join(", ") || "none"}\n${counts}`;
 }
 
-/** A vertical chain. A node that does not simply follow the one above says what it waits for. */
+/** A vertical chain. Nodes of one depth are branches, and each says what it waits for unless that is plain. */
 export function drawTemplate(template: Template, mark: (node: TemplateNode) => string = () => ""): string {
-  const blocks = inOrder(template).map((node, index, order) => {
-    const before = predecessors(template, node.id).join(", ");
-    const follows = before === (order[index - 1]?.id ?? "") ? "" : `after ${before || "nothing"}`;
-    const notes = [isCheckpoint(node) ? node.description : node.name, follows].filter(Boolean) as string[];
-    return [describeNode(node) + mark(node), ...notes.map((note) => `      ${oneLine(note)}`)].join("\n");
+  const layers = layersOf(template);
+  const inCycle = template.nodes.filter((node) => !layers.some((layer) => layer.includes(node)));
+  const blocks = [...layers, ...inCycle.map((node) => [node])].map((layer, depth, all) => {
+    const above = (all[depth - 1] ?? []).map(({ id }) => id).join(", ");
+    const isForked = layer.length > 1;
+    const lines = layer.flatMap((node) => {
+      const before = predecessors(template, node.id).join(", ");
+      const notes = [
+        isCheckpoint(node) ? node.description : node.name,
+        before !== above && `after ${before || "nothing"}`,
+        isForked &&
+          isCheckpoint(node) &&
+          `on the way to ${successors(template, node.id).join(", ") || "the end"}`,
+        isForked && !isCheckpoint(node) && isBarrier(node) && "runs alone, so the branches take turns",
+      ].filter(Boolean) as string[];
+      const [lead, indent] = isForked ? ["  +-- ", "  |       "] : ["", "      "];
+      return [lead + describeNode(node) + mark(node), ...notes.map((note) => indent + oneLine(note))];
+    });
+    return lines.join("\n");
   });
   const title = `Template: ${oneLine(template.name ?? template.template_id)}`;
   return `${title}\n\n${blocks.join("\n  |\n")}\n\n${describeTotals(template)}`;

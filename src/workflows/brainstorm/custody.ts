@@ -1,0 +1,77 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf } from "../../core/errors.js";
+import { writeFileAtomic } from "../../core/files.js";
+import type { Warning } from "../extend.js";
+import { filesUnder, freePath, within } from "../files.js";
+import { isInArea } from "./outputs.js";
+import { OUTPUT, SET_ASIDE } from "./session.js";
+import type { Task } from "./tasks.js";
+
+/** In a session's folder: a copy of each task's files as they were when its result was accepted. */
+const ACCEPTED = ".accepted";
+
+type Copies = Record<string, string>;
+
+function copiesPath(folder: string, role: string): string {
+  return within(join(folder, ACCEPTED), `${role}.json`);
+}
+
+function put(path: string, data: string | Uint8Array): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileAtomic(path, data);
+}
+
+export function keepAccepted(folder: string, role: string): Copies {
+  const output = join(folder, OUTPUT);
+  const own = filesUnder(output).filter((path) => isInArea(role, path));
+  const copies = Object.fromEntries(own.map((path) => [path, readFileSync(join(output, path), "base64")]));
+  put(copiesPath(folder, role), JSON.stringify(copies));
+  return copies;
+}
+
+/** An imported session's files count as they are now. */
+export function forgetAccepted(folder: string): void {
+  rmSync(join(folder, ACCEPTED), { recursive: true, force: true });
+}
+
+function acceptedOf(folder: string, role: string): Copies {
+  const path = copiesPath(folder, role);
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : keepAccepted(folder, role);
+}
+
+function setAside(folder: string, path: string): void {
+  const target = freePath(join(folder, SET_ASIDE, path));
+  mkdirSync(dirname(target), { recursive: true });
+  try {
+    renameSync(join(folder, OUTPUT, path), target);
+  } catch (error) {
+    // The result of another task is being judged at this moment, and that has moved it.
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+}
+
+/**
+ * Undoes what was written outside the areas of the tasks that are still open, and names those files.
+ * Tasks run side by side, so nobody can tell whose doing it was: blame alone would punish the wrong one.
+ * Nothing is deleted; what was there is set aside.
+ */
+export function undoTrespasses(folder: string, tasks: readonly Task[], wave: string): string[] {
+  const output = join(folder, OUTPUT);
+  const done = tasks.filter(({ status }) => status === "completed");
+  const open = tasks.filter((task) => task.status !== "completed" && task.wave <= wave);
+  const accepted = new Map(done.flatMap(({ role }) => Object.entries(acceptedOf(folder, role))));
+  const present = filesUnder(output).filter((path) => !open.some(({ role }) => isInArea(role, path)));
+  const altered = present.filter(
+    (path) => !accepted.has(path) || readFileSync(join(output, path), "base64") !== accepted.get(path),
+  );
+  const lost = [...accepted].filter(([path]) => altered.includes(path) || !present.includes(path));
+  for (const path of altered) setAside(folder, path);
+  for (const [path, copy] of lost) put(within(output, path), Buffer.from(copy, "base64"));
+  return [...new Set([...altered, ...lost.map(([path]) => path)])];
+}
+
+export function trespassWarnings(paths: readonly string[]): Warning[] {
+  const message = `No task could write ${paths.join(", ")}. That was undone, and the content is in the session's ${SET_ASIDE}/.`;
+  return paths.length === 0 ? [] : [{ code: "UNDONE", message }];
+}
