@@ -1,5 +1,7 @@
-import type { GateCheck, GateDetail } from "../../src/bus/topics/gates.js";
+import type { Attached, GateCheck, GateDetail } from "../../src/bus/topics/gates.js";
+import { toJson } from "../../src/core/json.js";
 import { safeLine } from "../../src/core/text.js";
+import { attachedLines } from "../../src/gate/attached.js";
 import type { GateSummary } from "../../src/gate/summary.js";
 import { renderBody } from "./message.js";
 import { describeVerdict } from "./spec.js";
@@ -15,18 +17,29 @@ export function renderGate(gate: GateDetail): string {
   const { plan, protocol, answer } = gate;
   const section = (title: string, body: string): string =>
     safeLine(title) + (body && `\n${renderBody(body)}`);
+  const whole = (title: string, message: Attached & { subject: string; body: string }): string => {
+    const attached = attachedLines({ ...message, context: message.context && toJson(message.context) });
+    const heading = [`${title}: ${JSON.stringify(message.subject)}`, ...attached].map(safeLine).join("\n");
+    return heading + (message.body && `\n${renderBody(message.body)}`);
+  };
   const state = `${gate.state}${gate.void_reason ? `, because ${gate.void_reason}` : ""}`;
   const scope = protocol
     ? `It covers the plan below. Protocol ${protocol.name}: ${protocol.phases.join(", ")}.`
     : "No spec's plan or reviews stand behind it: it covers only its own text.";
   const sections = [
     `${safeLine(`Gate "${gate.topic}" is ${state}. Request ${gate.id}, ${gate.created}.`)}\n${scope}`,
-    section(`${gate.from} asks: ${JSON.stringify(gate.subject)}`, gate.body),
-    plan &&
-      section(`The plan, draft ${plan.number} by ${plan.from}: ${JSON.stringify(plan.subject)}`, plan.body),
-    ...gate.reviews.map(({ from, verdict, body }) =>
-      section(`Review by ${from}: ${describeVerdict(verdict)}`, body),
+    whole(`${gate.from} asks`, gate),
+    plan && whole(`The plan, draft ${plan.number} by ${plan.from}`, plan),
+    ...gate.reviews.map((review) =>
+      whole(`Review by ${review.from}: ${describeVerdict(review.verdict)}. Subject`, review),
     ),
+    ...gate.remarks.map((remark) => {
+      const verb = remark.labels?.includes("verdict:changes") ? "objected" : "wrote";
+      return whole(
+        `${remark.from} ${verb} after the ${remark.position > gate.position ? "request" : "draft"}`,
+        remark,
+      );
+    }),
     ...gate.interventions.map(({ act, agent, successor, signed_by, body }) =>
       section(
         `An approver (${signed_by}) stepped in: ${[act, agent, successor && `by ${successor}`].filter(Boolean).join(" ")}`,

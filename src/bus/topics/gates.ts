@@ -1,4 +1,5 @@
 import { GatepostError, notFound } from "../../core/errors.js";
+import { gateThread, specThread, USER } from "../../core/names.js";
 import {
   decidingGate,
   type Gate,
@@ -15,24 +16,26 @@ import type { Verdict } from "../../protocol/labels.js";
 import { phaseOf } from "../../protocol/state.js";
 import type { Bus } from "../bus.js";
 import { findMessage } from "../mail/find.js";
-import { toMessage } from "../message.js";
+import { readThread } from "../mail/thread.js";
+import { type Message, toMessage } from "../message.js";
 import type { WaitOptions } from "../wait.js";
 import { nameOf, topicState, unknownTopic, waitOnTopic } from "./follow.js";
 
+/** What a message carries beside its subject and body, which an agent reads too. */
+export type Attached = Pick<
+  Message,
+  "labels" | "refs" | "context" | "reply_to" | "reply_project" | "from_project"
+>;
+
 /** Everything that a person should see before signing. */
-export interface GateDetail extends GateSummary {
+export interface GateDetail extends GateSummary, Attached {
   body: string;
   /** The draft that an approval would cover. Without one, the gate covers its own text. */
-  plan?: {
-    id: string;
-    from: string;
-    subject: string;
-    body: string;
-    number: number;
-    previous?: string | undefined;
-  };
+  plan?: Message & { number: number; previous?: string | undefined };
   protocol?: { name: string; phases: string[] };
-  reviews: { id: string; from: string; verdict: Verdict | null; body: string }[];
+  reviews: (Message & { verdict: Verdict | null })[];
+  /** All else that agents wrote after the draft, such as a decision or a late objection, and after an open request. */
+  remarks: Message[];
   interventions: (Omit<Intervention, "approver"> & { signed_by: string; body: string })[];
   answer?: { id: string; created: string; comment: string; assignee?: string | undefined };
 }
@@ -66,20 +69,19 @@ export async function showGate(bus: Bus, topic: string, choice: GateChoice = {})
   const state = await topicState(bus, name.topic);
   const gate = { ...(await chooseGate(bus, name, state, choice)) };
   const { spec, interventions } = state;
-  const textOf = async (id: string): Promise<{ id: string; from: string; subject: string; body: string }> => {
+  const textOf = async (id: string): Promise<Message> => {
     const found = await findMessage(bus, id, undefined);
     if (!found || found.entry.flaw)
       throw notFound("UNKNOWN_MESSAGE", `The message ${id} is missing from the store.`);
-    const { from, subject, body } = toMessage(found);
-    return { id, from, subject, body };
+    return toMessage(found);
   };
+  const { body, labels, refs, context, reply_to, reply_project, from_project } = await textOf(gate.id);
   const detail: GateDetail = {
     ...summariseGate(name, gate),
-    body: (await textOf(gate.id)).body,
+    ...{ body, labels, refs, context, reply_to, reply_project, from_project },
+    remarks: [],
     reviews: await Promise.all(
-      (gate.plan?.reviews ?? []).map(async ({ id, from, verdict = null }) => {
-        return { id, from, verdict, body: (await textOf(id)).body };
-      }),
+      (gate.plan?.reviews ?? []).map(async ({ id, verdict = null }) => ({ ...(await textOf(id)), verdict })),
     ),
     interventions: await Promise.all(
       interventions.map(async ({ approver, ...intervention }) => {
@@ -100,11 +102,23 @@ export async function showGate(bus: Bus, topic: string, choice: GateChoice = {})
     };
     detail.protocol = { name: spec.protocol.name, phases: phasesOf(spec.protocol) };
   }
+  detail.remarks = await remarksOn(bus, detail, state);
   if (gate.answer) {
     const { id, created, assignee } = gate.answer;
     detail.answer = { id, created, assignee, comment: (await textOf(id)).body };
   }
   return detail;
+}
+
+async function remarksOn(bus: Bus, gate: GateDetail, { gates }: Topic): Promise<Message[]> {
+  const threads = [gateThread(gate.topic), ...(gate.plan ? [specThread(gate.topic)] : [])];
+  const after = (gate.plan ?? gate).position;
+  const shownElsewhere = new Set([...gate.reviews, ...gates].map(({ id }) => id));
+  return (await Promise.all(threads.map((id) => readThread(bus, { id, after }))))
+    .flat()
+    .filter(({ id, from, ignored }) => !ignored && from !== USER && !shownElsewhere.has(id))
+    .filter(({ position }) => gate.state === "open" || position < gate.position)
+    .sort((one, other) => one.position - other.position);
 }
 
 export interface GateCheck {
