@@ -4,6 +4,7 @@ import { messageOf } from "./errors.js";
 import { isRecord } from "./json.js";
 import { handleSchema, KINDS, type Payload, PRIORITIES } from "./payload.js";
 import { describeIssue } from "./schema.js";
+import { isSpoiled } from "./spoiled.js";
 
 export const ENVELOPE_VERSION = 1;
 const MAX_PROOFS = 8;
@@ -101,6 +102,8 @@ export function encodeEnvelope(payloadBytes: Uint8Array, proofs: Proof[] = []): 
 
 /** Never throws: anyone who can reach a server can store garbage, and that must break no reader. */
 export function decodeEnvelope(bytes: Uint8Array): Decoded {
+  if (isSpoiled(bytes))
+    return { ok: false, newer: false, problem: "its bytes are not those that were stored" };
   try {
     const outer = unpack(bytes);
     if (isRecord(outer) && typeof outer.v === "number" && outer.v > ENVELOPE_VERSION) {

@@ -22,11 +22,11 @@ import {
   type ThreadKey,
 } from "../port.js";
 import { Bell } from "./bell.js";
-import { checksumOf, findDamage } from "./check.js";
+import { checked, checksumOf, findDamage } from "./check.js";
 import { Database, type Value } from "./database.js";
 
 const UNREAD: DeliveryState = { state: "unread", claims: 0, changedAt: 0 };
-const ENTRY = "e.position, e.session, e.thread, e.id, e.envelope";
+const ENTRY = "e.position, e.session, e.thread, e.id, e.envelope, e.checksum";
 const DELIVERY = "d.agent, d.state, d.claims, d.changed_at AS changedAt, d.note, d.revision";
 
 type DeliveryRow = Omit<Delivery, "note"> & { note: string | null };
@@ -79,7 +79,8 @@ export class SqliteStore implements Store {
   }
 
   async get(session: string, id: string): Promise<StoredEntry | undefined> {
-    return this.database.get(`SELECT ${ENTRY} FROM entries e WHERE session = ? AND id = ?`, session, id);
+    const sql = `SELECT ${ENTRY} FROM entries e WHERE session = ? AND id = ?`;
+    return this.database.all<StoredEntry>(sql, session, id).map(checked)[0];
   }
 
   async threads(filter: { session?: string | undefined; family?: string } = {}): Promise<ThreadInfo[]> {
@@ -297,7 +298,7 @@ export class SqliteStore implements Store {
         fitting === 0 ? [] : this.database.all<Row>(`SELECT ${columns} ${rest}`, ...values, after, fitting);
       const last = rows.at(-1);
       if (!last) return;
-      yield rows;
+      yield rows.map(checked);
       if (fitting === lengths.length && fitting < size) return;
       after = last.position;
     }
