@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { changeProject } from "../../src/bus/project/membership.js";
+import { sleep } from "../../src/core/backoff.js";
 import { answerGate, requestApproval } from "../../src/index.js";
 import { eventually } from "../support/process.js";
 import { newProject, STORES } from "../support/project.js";
@@ -27,12 +28,34 @@ describe.each(STORES)("gate watch on %s", (store) => {
     const subject = "'; touch planted; $(touch planted)";
     await changeProject(bus, { op: "add-session", name: "side" });
     await requestApproval(bus.inSession("side"), { from: "bo", topic: "deploy", subject, body: "Now?" });
-    await eventually(() => expect(watcher.stderr).toContain('"deploy" ended with exit code 3'));
+    await eventually(() => expect(watcher.stderr).toContain('"deploy" failed: exit 3'));
     expect(heard()).toMatchObject([
       { topic: "auth", state: "open", from: "ada", plan: { body: "Use tokens." } },
       { topic: "deploy", session: "side", subject: `APPROVAL: ${subject}`, body: "Now?" },
     ]);
     expect(existsSync(join(folder, "planted"))).toBe(false);
+  });
+
+  test("leaves no notifier behind, and starts none once its time is up", async () => {
+    const project = await newProject(store);
+    for (const topic of ["one", "two"]) await requestApproval(project.bus, { from: "ada", topic, body: "?" });
+    const brief = await project.amq(["gate", "watch", "--timeout", "1ms", "--exec", "sleep 0.05; cat"]);
+    expect(lines(brief.stdout)).toMatchObject([{ topic: "one" }]);
+
+    const beats = join(project.folder, "beats");
+    const watcher = project.start([
+      "gate",
+      "watch",
+      "--exec",
+      "(while :; do echo >> beats; sleep 0.02; done) & wait",
+    ]);
+    await eventually(() => readFileSync(beats));
+    watcher.child.kill("SIGINT");
+    await eventually(async () => {
+      const before = readFileSync(beats).length;
+      await sleep(200);
+      expect(readFileSync(beats)).toHaveLength(before);
+    });
   });
 
   test("prints a line for each gate, and with --new none for those already open", async () => {

@@ -148,6 +148,58 @@ describe.each(STORES)("gates in the console on %s", (store) => {
     expect((await specStatus(project.bus, "auth")).phase).toBe("draft");
   });
 
+  test("all that a signature chains is shown, here and at a terminal, and late words hold the signing back", async () => {
+    const project = await newProject(store);
+    const { bus } = project;
+    await specAt(project, "auth", "review");
+    const step = (from: string, step: string, rest: object) =>
+      sendSpecStep(bus, { from, topic: "auth", step, body: "Harmless.", ...rest });
+    await step("ada", "draft", { subject: "said-1", context: { also: "said-2" }, labels: ["said-3"] });
+    await step("bo", "review", { verdict: "agree", subject: "said-4", context: { also: "said-5" } });
+    await step("bo", "discuss", { verdict: "changes", body: "said-6" });
+    await step("ada", "decision", { body: "said-7" });
+    await presentSpec(bus, {
+      from: "ada",
+      topic: "auth",
+      body: "",
+      allowEmpty: true,
+      context: { also: "said-8" },
+    });
+    await send(bus, {
+      from: "cy",
+      to: ["user"],
+      thread: "gate/deploy",
+      kind: "question",
+      subject: "APPROVAL: Deploy",
+      body: "To staging?",
+      refs: ["said-1"],
+      context: { target: "said-2" },
+    });
+    const said = (text: string) => new Set(text.match(/said-\d/g)).size;
+    const page = await visit((await serve(project, (await enrolLockedKey(project)).path)).url);
+    for (const [topic, title, count] of [
+      ["deploy", "Deploy", 2],
+      ["auth", "auth plan", 8],
+    ] as const) {
+      await follow(page, /^Waiting/);
+      await follow(page, title);
+      await shows(page, "Your decision");
+      expect(said(await page.locator("main").innerText())).toBe(count);
+      expect(said((await project.amq(`gate show ${topic}`)).stdout)).toBe(count);
+    }
+    await shows(page, "objected after its review");
+    await page.getByRole("tab", { name: "Changes" }).click();
+    await page.locator("ins").getByText("said-2").waitFor();
+
+    await press(page, "Approve and sign");
+    await page.getByLabel("Passphrase").waitFor();
+    await step("bo", "review", { verdict: "agree", body: "A new caveat." });
+    await page.getByRole("dialog").getByText("More has just been written").waitFor();
+    expect(await page.getByLabel("Passphrase").count()).toBe(0);
+    await press(page, "Close");
+    await shows(page, "A new caveat.");
+  });
+
   test("a passkey that an approver enrolled signs, and verifies from its public key alone", async () => {
     const project = await newProject(store);
     const { bus } = project;
@@ -194,11 +246,13 @@ describe.each(STORES)("gates in the console on %s", (store) => {
     expect(await signedMessages(project)).toEqual([]);
     await press(page, "Close");
 
-    // A comment gets to the thread first, so the passkey is asked again.
+    // A comment gets to the thread first, unheard by the page, so the passkey is asked again.
     await follow(page, "Open the new request");
+    const signed = deferred();
     await page.route(
       "**/api/answerPrompt",
       async (route) => {
+        await page.route("**/api/gate", (read) => signed.promise.then(() => read.continue()));
         await send(bus, { from: "bo", to: ["ada"], thread: "gate/auth", kind: "status", body: "Any news?" });
         await route.continue();
       },
@@ -206,6 +260,8 @@ describe.each(STORES)("gates in the console on %s", (store) => {
     );
     await press(page, "Approve and sign");
     await withPasskey();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    signed.resolve();
     await shows(page, `Signed by ${fingerprint}`);
     expect(await project.ok(["gate", "check", "auth", "--approver", public_key])).toMatchObject({
       approved: true,

@@ -16,7 +16,7 @@ test("steps run downwards, whatever their names, and a loop points back up", () 
   );
   expect(drawing.boxes.get("constructor").y).toBeLessThan(drawing.boxes.get("fix").y);
   expect(drawing.edges.map(({ label }) => label)).toEqual([
-    "tests.failed",
+    "if tests.failed",
     "up to 3 rounds",
     "up to 2 rounds",
   ]);

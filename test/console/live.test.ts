@@ -121,7 +121,7 @@ describe.each(STORES)("the live console on %s", (store) => {
     await answer("licences", "No.");
     await node(/decide.*your turn/).waitFor();
     await follow(page, "Waiting");
-    await follow(page, "decide in upgrade-check");
+    await follow(page, "Step “decide” of upgrade-check");
     await page.getByLabel("Your answer").fill("zod only");
     await press(page, "Send the answer");
     await node(/decide.*done/).waitFor();

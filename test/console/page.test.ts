@@ -22,6 +22,10 @@ const HOSTILE = `<script>window.planted = 1</script><img src=x onerror="window.p
 
 [//]: # (a definition that hides an order)
 
+| a | b | c | d | e |
+|---|---|---|---|---|
+| ${`${"src/auth/".repeat(5)} | `.repeat(4)} a column that hides an order |
+
 | a |
 |---|
 | b | a cell that hides an order |
@@ -54,6 +58,12 @@ test("an agent's text stays text, and none of it is hidden from the person who s
   expect(plan).toContain("<script>window.planted = 1</script>");
   expect(plan.match(/that hides an order/g)).toHaveLength(HOSTILE.match(/that hides an order/g)?.length ?? 0);
   expect(plan).toContain("rm ⟨U+202E⟩gol.x⟨U+E0041⟩");
+  await page.setViewportSize({ width: 360, height: 740 });
+  expect(
+    await page.evaluate(
+      '[...document.querySelectorAll(".prose")].filter((box) => box.scrollWidth > box.clientWidth).length',
+    ),
+  ).toBe(0);
   const addresses = await page
     .locator(".prose a")
     .evaluateAll((links) => links.map((link) => link.getAttribute("href")));

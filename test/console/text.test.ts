@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { differenceOf } from "../../web/text/difference.js";
-import { MAX_MARKDOWN_LENGTH, type Node, parseMarkdown, textOf, wording } from "../../web/text/markdown.js";
+import { MAX_MARKDOWN_LENGTH, parseMarkdown } from "../../web/text/markdown.js";
+import { type Node, textOf } from "../../web/text/tree.js";
 import { visible } from "../../web/text/visible.js";
 
 const PIECES = [
@@ -16,12 +17,15 @@ const markdown = fc
   .array(fc.constantFrom(...PIECES), { maxLength: 40, size: "max" })
   .map((pieces) => pieces.join(""));
 
+const wording = (text: string) => text.match(/[\p{L}\p{N}\p{So}/\\&;!%@]/gu)?.join("");
+const shown = (text: string) => textOf(parseMarkdown(text));
+
 const elementsOf = (nodes: Node[]) =>
   nodes.flatMap((node) => (typeof node === "string" ? [] : [node, ...elementsOf(node.children)]));
 const tagsOf = (text: string) =>
   elementsOf(parseMarkdown(text)).map(({ tag, attributes }) => (tag === "div" ? attributes.class : tag));
 
-test("Markdown keeps every letter and digit in order, and yields only harmless elements", () => {
+test("Markdown keeps every letter, digit and symbol in order, and yields only harmless elements", () => {
   fc.assert(
     fc.property(markdown, (text) => {
       const nodes = parseMarkdown(text);
@@ -32,18 +36,61 @@ test("Markdown keeps every letter and digit in order, and yields only harmless e
         );
         expect(attributes.href ?? "https://").toMatch(/^(https?:\/\/|mailto:)/i);
         for (const name of Object.keys(attributes))
-          expect(name).toMatch(/^(class|role|aria-level|value|tabindex|href|target|rel)$/);
+          expect(name).toMatch(/^(class|role|aria-level|value|href|target|rel)$/);
       }
     }),
     { seed: 8, numRuns: 3000 },
   );
 });
 
+test("a line of commands, paths and sums is shown character for character", () => {
+  const pieces = String.raw`a rm 10 é * * _ __ ~ ~~ / . \ | [ ] ( ) ! < > : # - + = " & std::x .py ❌`.split(
+    " ",
+  );
+  const line = fc
+    .array(fc.constantFrom(...pieces, " ", " "), { maxLength: 14, size: "max" })
+    .map((parts) => `run ${parts.join("")} now`);
+  fc.assert(
+    fc.property(
+      line.filter((text) => !text.includes("**")),
+      (text) => {
+        // Only the padding and quotes inside what parses as a link's address may change.
+        const essence = (each: string) => (text.includes("](") ? each.replace(/[ "<>()]/g, "") : each);
+        expect(essence(shown(text))).toBe(essence(text));
+      },
+    ),
+    { seed: 8, numRuns: 4000 },
+  );
+  for (const text of [
+    "10*60*5 s",
+    "rm -rf /srv/*/cache/*",
+    "__init__.py",
+    "\\.env",
+    "find -name *test*",
+    "2**3**4",
+    "src/**/a/**",
+    "a[0](b)",
+    "<std::vector>",
+  ]) {
+    expect(shown(text)).toBe(text);
+  }
+  expect([shown("a **b c**, (**`d`**) **e:** f"), shown("| a |\n|-|\n| `b\\|c` |")]).toEqual([
+    "a b c, (d) e: f",
+    "ab\\|c",
+  ]);
+});
+
+test("a table that would lose a cell, or has too many columns, is shown as written", () => {
+  const tables = ["../* ~ /", "❌", "*", "-"].map((cell) => `| a |\n|---|\n| b | ${cell} |`);
+  for (const text of [...tables, `${"a|".repeat(13)}\n${"-|".repeat(13)}`]) expect(shown(text)).toBe(text);
+  expect(tagsOf("> - | a | b |\n>   |---|---|\n>   | c |")).toContain("table");
+});
+
 test("everyday Markdown is rendered, the same with a BOM and CRLF", () => {
   const text =
     "# A\n\n1. b\n1. *c*\n   - `d`\n\n> [e](https://a.test/é?x=1&y=2) https://b.test\n\n| f |\n|--:|\n| g |\n\n```ts\nh\n```\n";
   expect(tagsOf(text).join(" ")).toBe(
-    "h1 ol li li em ul li code blockquote p span a a scrolls table thead tr th tbody tr td pre small code",
+    "h1 ol li li span em span ul li code blockquote p span a a table thead tr th tbody tr td pre small code",
   );
   expect(parseMarkdown(`\ufeff${text.replaceAll("\n", "\r\n")}`)).toEqual(parseMarkdown(text));
 });
@@ -65,7 +112,10 @@ test("text that is too long, too deep or too wide is shown as written", () => {
 });
 
 test("emoji and joining scripts are left alone, and what could smuggle text is spelt out", () => {
-  for (const text of ["👩‍💻 ❤️‍🔥 1️⃣", "می‌خواهم", "a\tb\r\n"]) expect(visible(text)).toBe(text);
+  for (const text of ["👩🏽‍💻  ❤️‍🔥 1️⃣", "می‌خواهم", "a\tb\r\n"]) expect(visible(text)).toBe(text);
+  expect(visible("K\u200ce\u200dé\ufe0f 1\ufe0f 💻\u200da")).toBe(
+    "K⟨U+200C⟩e⟨U+200D⟩é⟨U+FE0F⟩ 1⟨U+FE0F⟩ 💻⟨U+200D⟩a",
+  );
   expect(visible("a\u200bb\ufe01\ufe02\x1b")).toBe("a⟨U+200B⟩b⟨U+FE01⟩⟨U+FE02⟩⟨U+001B⟩");
 });
 

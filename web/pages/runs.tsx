@@ -35,8 +35,10 @@ export function RunRows({ runs }: { runs: readonly ListedRun[] }): VNode {
               {run.graph}
             </a>
             <p class="muted clipped">
-              {run.waiting_on.length > 0 ? `At ${visible(run.waiting_on.slice(0, 9).join(", "))}` : run.run} ·{" "}
-              <Time at={run.updated} />
+              {run.waiting_on.length > 0
+                ? `Waiting on step ${visible(run.waiting_on.slice(0, 9).join(", "))}`
+                : run.run}{" "}
+              · <Time at={run.updated} />
             </p>
           </div>
           <SessionTag session={run.session} />

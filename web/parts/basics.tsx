@@ -49,19 +49,14 @@ export function SessionTag({ session }: { session: string }): VNode | null {
   return session ? <Badge>session {session}</Badge> : null;
 }
 
-export function VerdictBadge({ verdict, from }: { verdict: Verdict | null; from?: string }): VNode {
-  const who = from ? `${from} ` : "";
+export function VerdictBadge({ verdict }: { verdict: Verdict | null }): VNode {
   if (verdict === "agree")
     return (
       <Badge tone="good" icon="check">
-        {who}agrees
+        agrees
       </Badge>
     );
-  return verdict ? (
-    <Badge tone="bad">{who}asks for changes</Badge>
-  ) : (
-    <Badge>{from && `${from}: `}no verdict given</Badge>
-  );
+  return verdict ? <Badge tone="bad">asks for changes</Badge> : <Badge>no verdict given</Badge>;
 }
 
 const GATE_STATES: Readonly<Record<GateState, [Tone, string]>> = {

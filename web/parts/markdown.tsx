@@ -1,6 +1,7 @@
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { type Node, parseMarkdown } from "../text/markdown.js";
+import { parseMarkdown } from "../text/markdown.js";
+import type { Node } from "../text/tree.js";
 import { visible } from "../text/visible.js";
 
 export function Markdown({ text }: { text: string }): VNode {

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Shown } from "../../src/console/views/messages.js";
+import { attachedLines } from "../../src/gate/attached.js";
 import { call } from "../data/client.js";
 import { useAction } from "../data/live.js";
 import { visible } from "../text/visible.js";
@@ -9,11 +10,18 @@ import { Icon } from "./icon.js";
 import { Markdown, Source } from "./markdown.js";
 import { Problem } from "./states.js";
 
-export function MessageView({ message, marked }: { message: Shown; marked?: boolean }): VNode {
-  const { id, from, to, thread, subject, created, ignored, context } = message;
-  // A step's default subject, such as "Research: auth", says only what its badge does.
-  const isDefault =
-    /^[A-Z][a-z]+: (.*)$/.exec(subject)?.[1] === thread.slice("spec/".length) && thread.startsWith("spec/");
+const DEFAULT_TITLES = ["Spec", "Research", "Discussion", "Plan", "Review"];
+
+export function MessageView({
+  message,
+  marked,
+  unfolded,
+}: {
+  message: Shown;
+  marked?: boolean;
+  unfolded?: boolean;
+}): VNode {
+  const { id, from, to, created, ignored } = message;
   return (
     <article class={`message${marked ? " marked" : ""}`} id={`message-${id}`}>
       <Avatar name={from} />
@@ -24,17 +32,40 @@ export function MessageView({ message, marked }: { message: Shown; marked?: bool
           <Marks message={message} />
           <Time at={created} />
         </header>
-        {subject && !isDefault && <p class="subject">{visible(subject)}</p>}
         {ignored && <p class="muted">{visible(ignored)}</p>}
-        <Body message={message} />
-        {context && (
-          <details>
-            <summary>Context</summary>
-            <Source text={context} />
-          </details>
-        )}
+        <Content message={message} unfolded={unfolded} />
       </div>
     </article>
+  );
+}
+
+/** All that a message's sender wrote. Where a person is about to sign, `unfolded` leaves nothing to be opened. */
+export function Content({ message, unfolded }: { message: Shown; unfolded?: boolean | undefined }): VNode {
+  const { thread, subject } = message;
+  // A step's default subject says only what its badge does.
+  const isDefault = DEFAULT_TITLES.some(
+    (title) => `${title}: ${thread}` === subject.replace(": ", ": spec/"),
+  );
+  return (
+    <>
+      {subject && !isDefault && <p class="subject">{visible(subject)}</p>}
+      <Body message={message} />
+      <Attached message={message} unfolded={unfolded} />
+    </>
+  );
+}
+
+export function Attached(props: {
+  message: Parameters<typeof attachedLines>[0];
+  unfolded?: boolean | undefined;
+}): VNode | null {
+  const lines = attachedLines(props.message);
+  if (lines.length === 0) return null;
+  return (
+    <details class="attached" open={props.unfolded}>
+      <summary>Sent with it</summary>
+      <Source text={lines.join("\n")} />
+    </details>
   );
 }
 
@@ -46,7 +77,7 @@ function Marks({ message }: { message: Shown }): VNode {
   const phase = ruled
     ? labels.find((label) => label.startsWith("phase:"))?.slice("phase:".length)
     : undefined;
-  const own = ruled ? labels.filter((label) => !/^(workflow|phase|verdict):/.test(label)) : labels;
+
   return (
     <>
       {(phase ?? kind) && <Badge>{phase ?? kind?.replace("_", " ")}</Badge>}
@@ -59,12 +90,11 @@ function Marks({ message }: { message: Shown }): VNode {
       )}
       {unsigned && <Badge>not signed</Badge>}
       {ignored && <Badge tone="bad">ignored</Badge>}
-      {own.length > 0 && <span class="muted">{visible(own.map((label) => `#${label}`).join(" "))}</span>}
     </>
   );
 }
 
-export function Body({ message }: { message: Shown }): VNode {
+function Body({ message }: { message: Shown }): VNode {
   const [whole, setWhole] = useState<Shown>();
   const { run, failure } = useAction();
   const { id, session, sealed } = message;

@@ -1,12 +1,30 @@
 const UNSEEN = /(?:(?![\t\n\r])[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029]){1,1000}/gu;
-/** What emoji and joining scripts need: at most one selector and one joiner in a row. */
-const HARMLESS = /^[\ufe0e\ufe0f]?[\u200c\u200d]?$/;
+/** Arabic, Syriac, N'Ko, the scripts of India, Myanmar, Khmer and Mongolian. */
+const JOINING_SCRIPT = /[\u0600-\u07ff\u08a0-\u0dff\u1000-\u109f\u1780-\u18af]$/;
+const ENDS_IN_EMOJI = /[\p{Extended_Pictographic}\p{Emoji_Modifier}]$/u;
 
 /** Spells out the characters that an agent would read and a person could not see, or that reorder text. */
-export function visible(text: string): string {
-  const spell = (character: string): string =>
-    `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`;
-  return text
-    .replace(/^\ufeff/, "")
-    .replace(UNSEEN, (run) => (HARMLESS.test(run) ? run : [...run].map(spell).join("")));
+export function visible(given: string): string {
+  const text = given.replace(/^\ufeff/, "");
+  return text.replace(UNSEEN, (run, at: number) => {
+    const end = at + run.length;
+    const needed = shapesNeighbours(text.slice(Math.max(at - 2, 0), at), run, text.slice(end, end + 2));
+    return needed ? run : [...run].map(spell).join("");
+  });
+}
+
+/** A selector or joiner is left alone only where it changes how the characters beside it look. */
+function shapesNeighbours(before: string, run: string, after: string): boolean {
+  if (run === "\ufe0f" && after.startsWith("\u20e3")) return true;
+  if (run === "\u200c" || run === "\u200d") {
+    if (JOINING_SCRIPT.test(before)) return true;
+  }
+  if (!ENDS_IN_EMOJI.test(before)) return false;
+  return (
+    /^[\ufe0e\ufe0f]$/.test(run) || (/^\ufe0f?\u200d$/.test(run) && /^\p{Extended_Pictographic}/u.test(after))
+  );
+}
+
+function spell(character: string): string {
+  return `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`;
 }

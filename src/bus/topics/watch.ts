@@ -17,6 +17,7 @@ export async function watchGates(
 ): Promise<void> {
   const keyOf = ({ session, id }: GateSummary): string => `${session}/${id}`;
   const announced = new Set(options.onlyNew ? (await listGates(bus)).map(keyOf) : []);
+  const deadline = performance.now() + (options.timeoutMs || Number.POSITIVE_INFINITY);
   let checked = -1;
   const check = async (): Promise<undefined> => {
     const position = await bus.store.lastPosition();
@@ -27,6 +28,7 @@ export async function watchGates(
       announced.add(keyOf(gate));
       // It may have been answered while an earlier one was being announced.
       if (detail.state === "open") await announce(detail);
+      if (options.signal?.aborted || performance.now() > deadline) return;
     }
     checked = position;
   };

@@ -4,10 +4,12 @@ import type { Message } from "../../bus/message.js";
 import { listRuns } from "../../bus/runs/catalogue.js";
 import { nameOf, topicState, unknownTopic } from "../../bus/topics/follow.js";
 import { type GateDetail, showGate } from "../../bus/topics/gates.js";
+import { toJson } from "../../core/json.js";
 import { gateThread, specThread } from "../../core/names.js";
 import { openGates } from "../../gate/state.js";
 import { type GateSummary, type SpecStatus, summariseGate, summariseSpec } from "../../gate/summary.js";
 import { runOfGate } from "../../graph/run/gates.js";
+import type { Verdict } from "../../protocol/labels.js";
 import { type Shown, toShown, wholeMessage } from "./messages.js";
 
 export interface TopicView {
@@ -16,9 +18,17 @@ export interface TopicView {
   gates: GateSummary[];
 }
 
-/** A gate, and what helps to judge it. Only `gate` is covered by a signature. */
+/** `GateDetail` with each context as text. */
+export interface ShownGate extends Omit<GateDetail, "context" | "plan" | "reviews" | "remarks"> {
+  context?: string | undefined;
+  plan?: (Shown & { number: number }) | undefined;
+  reviews: (Shown & { verdict: Verdict | null })[];
+  remarks: Shown[];
+}
+
+/** A gate, and what helps to judge it.  */
 export interface GateView {
-  gate: GateDetail;
+  gate: ShownGate;
   spec?: SpecStatus | undefined;
   /** The id of a later request that is open. */
   successor?: string | undefined;
@@ -35,8 +45,6 @@ export interface Background {
   rounds: { title: string; discussion: boolean; messages: Shown[] }[];
   /** What the person said in denying the request before this one. */
   lastDenial?: Shown | undefined;
-  /** What the agents have added since they asked. */
-  since: Shown[];
 }
 
 export async function topicView(bus: Bus, topic: string): Promise<TopicView> {
@@ -53,8 +61,16 @@ export async function gateView(bus: Bus, topic: string, id: string): Promise<Gat
   const gate = await showGate(bus, gateThread(topic), { id });
   const state = await topicState(bus, gate.topic);
   const name = { session: bus.session, topic: gate.topic };
+  const whole = (message: Message): Shown => toShown(bus.session, message, Number.POSITIVE_INFINITY);
+  const { context, plan, reviews, remarks } = gate;
   return {
-    gate,
+    gate: {
+      ...gate,
+      context: context && toJson(context, 2),
+      plan: plan && { ...whole(plan), number: plan.number },
+      reviews: reviews.map((review) => ({ ...whole(review), verdict: review.verdict })),
+      remarks: remarks.map((remark) => toShown(bus.session, remark)),
+    },
     spec: state.spec && summariseSpec(name, state, state.spec, undefined),
     successor: openGates(state).findLast(({ position }) => position > gate.position)?.id,
     background: await backgroundOf(bus, gate),
@@ -85,6 +101,5 @@ async function backgroundOf(bus: Bus, gate: GateDetail): Promise<Background | un
       messages: where(({ labels, position }) => labels?.includes(label) && position < gate.position),
     })),
     lastDenial: denial?.answer && (await wholeMessage(bus, denial.answer.id)),
-    since: gate.state === "open" ? where(({ position }) => position > gate.position) : [],
   };
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Shown } from "../../../src/console/views/messages.js";
+import { attachedLines } from "../../../src/gate/attached.js";
 import { NEVER, useCall } from "../../data/live.js";
 import { Select } from "../../parts/forms.js";
 import { Markdown } from "../../parts/markdown.js";
@@ -11,7 +12,7 @@ interface Props {
   session: string;
   /** The ids of the earlier drafts. */
   drafts: readonly string[];
-  plan: string;
+  plan: Shown;
   denial: Shown | undefined;
 }
 
@@ -33,9 +34,15 @@ export function Changes({ session, drafts, plan, denial }: Props): VNode {
           <Markdown text={denial.body} />
         </Notice>
       )}
-      <Await loaded={loaded}>{({ body }) => <Difference before={body} after={plan} />}</Await>
+      <Await loaded={loaded}>
+        {(draft) => <Difference before={wholeText(draft)} after={wholeText(plan)} />}
+      </Await>
     </div>
   );
+}
+
+function wholeText(draft: Shown): string {
+  return [`Subject: ${draft.subject}`, ...attachedLines(draft), "", draft.body].join("\n");
 }
 
 function Difference({ before, after }: { before: string; after: string }): VNode {

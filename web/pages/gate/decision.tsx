@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { GateDetail } from "../../../src/bus/topics/gates.js";
-import type { GateView } from "../../../src/console/views/gate.js";
 
+import type { GateView, ShownGate } from "../../../src/console/views/gate.js";
+
+import type { Shown } from "../../../src/console/views/messages.js";
 import type { GateVerdict } from "../../../src/gate/state.js";
 import { overview, roster } from "../../data/project.js";
-import { Avatar, GateBadge, Time, VerdictBadge } from "../../parts/basics.js";
+import { Avatar, Badge, GateBadge, Time, VerdictBadge } from "../../parts/basics.js";
 import { Choice, Form, named, Select, TextField } from "../../parts/forms.js";
 import { Markdown, Source } from "../../parts/markdown.js";
 import { gateLink } from "../../routes.js";
@@ -27,7 +28,7 @@ const WORDS: Readonly<Record<GateVerdict, { verb: string; field: string }>> = {
 /** Words typed for a request outlive a visit to another page, and the request's replacement. */
 const typed = new Map<string, string>();
 
-function memoryOf({ session, topic, plan, id }: GateDetail): string {
+function memoryOf({ session, topic, plan, id }: ShownGate): string {
   return `${session}/${topic}/${plan ? "plan" : id}`;
 }
 
@@ -40,7 +41,8 @@ function verdictsFor({ gate, spec }: GateView): GateVerdict[] {
 export function Decision({ view }: { view: GateView }): VNode {
   const { gate } = view;
   const { session, topic, id, state } = gate;
-  const [answer, setAnswer] = useState<Answer>();
+  const [answer, setAnswer] = useState<Answer & { seen: number }>();
+  const written = gate.remarks.length + gate.interventions.length;
   const close = (): void => setAnswer(undefined);
   const onSigned = (): void => {
     typed.delete(memoryOf(gate));
@@ -48,13 +50,17 @@ export function Decision({ view }: { view: GateView }): VNode {
   };
   return (
     <>
-      {state === "open" ? <AnswerForm view={view} onSubmit={setAnswer} /> : <Outcome gate={gate} />}
+      {state === "open" ? (
+        <AnswerForm view={view} onSubmit={(given) => setAnswer({ ...given, seen: written })} />
+      ) : (
+        <Outcome gate={gate} />
+      )}
       {answer && (
         <SignDialog
           title={`${WORDS[answer.act].verb} ${visible(topic)}`}
           session={session}
           deed={{ ...answer, topic, id }}
-          obstacle={state === "void" ? `Nothing was signed, because ${gate.void_reason}.` : undefined}
+          obstacle={obstacleTo(gate, written > answer.seen)}
           onSigned={onSigned}
           onClose={close}
         >
@@ -72,6 +78,13 @@ export function Decision({ view }: { view: GateView }): VNode {
   );
 }
 
+function obstacleTo({ state, void_reason }: ShownGate, hasNews: boolean): string | undefined {
+  if (state === "void") return `Nothing was signed, because ${void_reason}.`;
+  return hasNews
+    ? "More has just been written about this request. Close this and read it before you sign."
+    : undefined;
+}
+
 function AnswerForm({ view, onSubmit }: { view: GateView; onSubmit(answer: Answer): void }): VNode {
   const { gate, spec } = view;
   const { plan, reviews, from, type } = gate;
@@ -87,7 +100,7 @@ function AnswerForm({ view, onSubmit }: { view: GateView; onSubmit(answer: Answe
   };
   return (
     <section class="card padded aside" aria-label="Your decision">
-      {reviews.length > 0 && <Verdicts reviews={reviews} />}
+      {reviews.length > 0 && <Verdicts gate={gate} />}
       <Form onSubmit={() => onSubmit({ act, comment, assignee })}>
         <h2>Your decision</h2>
         {verdicts.length > 1 && (
@@ -128,7 +141,12 @@ function AnswerForm({ view, onSubmit }: { view: GateView; onSubmit(answer: Answe
   );
 }
 
-function Verdicts({ reviews }: Pick<GateDetail, "reviews">): VNode {
+function Verdicts({ gate: { reviews, remarks } }: { gate: ShownGate }): VNode {
+  const objectedLater = (review: Shown): boolean =>
+    remarks.some(
+      ({ from, position, labels }) =>
+        from === review.from && position > review.position && labels?.includes("verdict:changes"),
+    );
   return (
     <div class="verdicts">
       <div class="line">
@@ -141,16 +159,21 @@ function Verdicts({ reviews }: Pick<GateDetail, "reviews">): VNode {
           Read the reviews
         </button>
       </div>
-      {reviews.map(({ id, from, verdict }) => (
-        <p key={id} class="line">
-          <Avatar name={from} /> <span class="grows clipped">{from}</span> <VerdictBadge verdict={verdict} />
+      {reviews.map((review) => (
+        <p key={review.id} class="line">
+          <Avatar name={review.from} /> <span class="grows clipped">{review.from}</span>{" "}
+          {objectedLater(review) ? (
+            <Badge tone="bad">objected after its review</Badge>
+          ) : (
+            <VerdictBadge verdict={review.verdict} />
+          )}
         </p>
       ))}
     </div>
   );
 }
 
-function Outcome({ gate }: { gate: GateDetail }): VNode | null {
+function Outcome({ gate }: { gate: ShownGate }): VNode | null {
   const { answer, state, signed_by } = gate;
   const next = overview.state.value.data?.gates.find(({ position }) => position !== gate.position);
   if (!answer) return null;

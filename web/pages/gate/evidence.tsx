@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { GateDetail } from "../../../src/bus/topics/gates.js";
-import type { Background, GateView } from "../../../src/console/views/gate.js";
+
+import type { Background, GateView, ShownGate } from "../../../src/console/views/gate.js";
 import type { Shown } from "../../../src/console/views/messages.js";
+import { attachedLines } from "../../../src/gate/attached.js";
 import { Avatar, Section, Time, VerdictBadge } from "../../parts/basics.js";
 import { Choice } from "../../parts/forms.js";
 import { Markdown, Source } from "../../parts/markdown.js";
-import { Body, MessageView } from "../../parts/message.js";
+import { Attached, Content, MessageView } from "../../parts/message.js";
 import { Notice } from "../../parts/states.js";
 import { type Tab, Tabs } from "../../parts/tabs.js";
 import { visible } from "../../text/visible.js";
@@ -21,23 +22,26 @@ export function Evidence({ view: { gate, background } }: { view: GateView }): VN
   const { plan } = gate;
   if (!plan || !background) {
     return (
-      <section class="card padded" aria-label="Request">
-        <Document heading={`${gate.from}'s request`} text={gate.body} />
-      </section>
+      <div class="stack">
+        <section class="card padded" aria-label="Request">
+          {" "}
+          <Document heading={`${gate.from}'s request`} message={gate} />{" "}
+        </section>
+        <Interventions gate={gate} />
+        <Remarks gate={gate} />
+      </div>
     );
   }
-  const { earlierDrafts, rounds, problem, since, lastDenial } = background;
+  const { earlierDrafts, rounds, problem, lastDenial } = background;
   const tabs: (Tab | false)[] = [
     {
       title: "Plan",
-      content: () => (
-        <Document heading={`Draft ${plan.number} · ${visible(plan.subject)}`} text={plan.body} />
-      ),
+      content: () => <Document heading={`Draft ${plan.number} · ${visible(plan.subject)}`} message={plan} />,
     },
     earlierDrafts.length > 0 && {
       title: "Changes",
       content: () => (
-        <Changes session={gate.session} drafts={earlierDrafts} plan={plan.body} denial={lastDenial} />
+        <Changes session={gate.session} drafts={earlierDrafts} plan={plan} denial={lastDenial} />
       ),
     },
     ...rounds.map((round) => roundTab(round)),
@@ -45,7 +49,7 @@ export function Evidence({ view: { gate, background } }: { view: GateView }): VN
   ];
   return (
     <div class="stack">
-      {gate.body.trim() && (
+      {(gate.body.trim() || attachedLines(gate).length > 0) && (
         <section class="card message" aria-label="Request">
           <Avatar name={gate.from} />
           <div>
@@ -53,18 +57,12 @@ export function Evidence({ view: { gate, background } }: { view: GateView }): VN
               <strong>{gate.from}</strong> <span class="muted">asks</span>
             </header>
             <Markdown text={gate.body} />
+            <Attached message={gate} unfolded />
           </div>
         </section>
       )}
       <Interventions gate={gate} />
-      {since.length > 0 && (
-        <section class="card" aria-label="Since the request">
-          <Notice tone="waiting">
-            The agents have written since they asked. Your signature does not cover this.
-          </Notice>
-          <Messages messages={since} />
-        </section>
-      )}
+      <Remarks gate={gate} />
       <Tabs label="What to judge" tabs={tabs.filter((tab) => tab !== false)} />
       <Reviews gate={gate} />
     </div>
@@ -79,7 +77,18 @@ function roundTab({ title, discussion, messages }: Background["rounds"][number])
   };
 }
 
-function Document({ heading, text }: { heading: string; text: string }): VNode {
+function Remarks({ gate: { remarks, plan } }: { gate: ShownGate }): VNode | null {
+  if (remarks.length === 0) return null;
+  return (
+    <section class="card" aria-label="Written since">
+      <Notice tone="waiting">Read this too. It was written after the {plan ? "draft" : "request"}.</Notice>
+      <Messages messages={remarks} />
+    </section>
+  );
+}
+
+function Document({ heading, message }: { heading: string; message: Shown | ShownGate }): VNode {
+  const text = message.body;
   const [form, setForm] = useState<"rendered" | "source">("rendered");
   return (
     <>
@@ -88,6 +97,7 @@ function Document({ heading, text }: { heading: string; text: string }): VNode {
         <Choice label="Show as" options={FORMS} value={form} onChange={setForm} />
       </div>
       {form === "rendered" ? <Markdown text={text} /> : <Source text={text} />}
+      <Attached message={message} unfolded />
     </>
   );
 }
@@ -96,7 +106,7 @@ function Messages({ messages }: { messages: readonly Shown[] }): VNode {
   return (
     <div class="messages">
       {messages.map((message) => (
-        <MessageView key={message.id} message={message} />
+        <MessageView key={message.id} message={message} unfolded />
       ))}
     </div>
   );
@@ -110,15 +120,17 @@ function SideBySide({ messages }: { messages: readonly Shown[] }): VNode {
           <h2 class="line">
             <Avatar name={author} /> {author}
           </h2>
-          {messages.map((message) => message.from === author && <Body key={message.id} message={message} />)}
+          {messages.map(
+            (message) => message.from === author && <Content key={message.id} message={message} unfolded />,
+          )}
         </section>
       ))}
     </div>
   );
 }
 
-function Interventions({ gate }: { gate: GateDetail }): VNode {
-  const told = ({ act, agent, successor }: GateDetail["interventions"][number]): string =>
+function Interventions({ gate }: { gate: ShownGate }): VNode {
+  const told = ({ act, agent, successor }: ShownGate["interventions"][number]): string =>
     ({
       note: "sent the agents a note",
       abort: "aborted the topic",
@@ -137,18 +149,18 @@ function Interventions({ gate }: { gate: GateDetail }): VNode {
   );
 }
 
-function Reviews({ gate: { reviews } }: { gate: GateDetail }): VNode {
+function Reviews({ gate: { reviews } }: { gate: ShownGate }): VNode {
   return (
     <Section title="Reviews" id="reviews">
       <div class="card">
-        {reviews.map(({ id, from, verdict, body }) => (
-          <article key={id} class="message">
-            <Avatar name={from} />
+        {reviews.map((review) => (
+          <article key={review.id} class="message">
+            <Avatar name={review.from} />
             <div>
               <header class="line wraps">
-                <strong>{from}</strong> <VerdictBadge verdict={verdict} />
+                <strong>{review.from}</strong> <VerdictBadge verdict={review.verdict} />
               </header>
-              <Markdown text={body} />
+              <Content message={review} unfolded />
             </div>
           </article>
         ))}

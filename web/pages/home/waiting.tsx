@@ -2,12 +2,14 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Overview, WaitingGate } from "../../../src/console/views/overview.js";
 import type { WaitingStep } from "../../../src/console/views/runs.js";
-import { MoreButton, SessionTag, Time, VerdictBadge } from "../../parts/basics.js";
+import { listOf } from "../../../src/core/text.js";
+import { runOfGate } from "../../../src/graph/run/gates.js";
+import { Badge, MoreButton, SessionTag, Time } from "../../parts/basics.js";
 import { Icon } from "../../parts/icon.js";
 import { Empty } from "../../parts/states.js";
 import { gateLink, runLink } from "../../routes.js";
 import { visible } from "../../text/visible.js";
-import { gateTitle } from "../../text/words.js";
+import { gateTitle, isStep, stepTitle } from "../../text/words.js";
 
 const FIRST_SHOWN = 6;
 const MORE_SHOWN = 50;
@@ -64,14 +66,13 @@ function GateRow({ gate }: { gate: WaitingGate }): VNode {
           {gateTitle(gate)}
         </a>
         <p class="muted">
-          {from} {wants} <b>{visible(topic)}</b> · <Time at={gate.created} />
+          {from} {wants} <b>{visible((isStep(gate) && `run ${runOfGate(topic)}`) || topic)}</b> ·{" "}
+          <Time at={gate.created} />
         </p>
       </div>
       <div class="line wraps">
         <SessionTag session={gate.session} />
-        {reviews?.map((review) => (
-          <VerdictBadge key={review.from} {...review} />
-        ))}
+        {reviews && <Badge>reviewed by {listOf(reviews.map((review) => review.from))}</Badge>}
       </div>
       <Icon name="chevron" />
     </li>
@@ -86,7 +87,7 @@ function StepRow({ step }: { step: WaitingStep }): VNode {
       </span>
       <div class="grows">
         <a class="covering title" href={runLink(step)}>
-          {visible(step.ref)} in {step.graph}
+          {stepTitle(step.ref, step.graph)}
         </a>
         <p class="muted">
           A run needs your answer · <Time at={step.created} />

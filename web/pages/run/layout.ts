@@ -6,7 +6,7 @@ const NODE = { height: 52, leastWidth: 150, mostWidth: 260, frameWidth: 54, char
 /** Laying out takes more than linear time, so a larger graph is shown as a list. */
 export const MOST_DRAWN = { nodes: 150, edges: 400 } as const;
 
-const LABEL = { characters: 24, characterWidth: 6.4, height: 18 } as const;
+const LABEL = { characters: 44, amongMany: 24, characterWidth: 6.4, height: 18 } as const;
 
 interface Point {
   x: number;
@@ -32,9 +32,11 @@ export function draw({ nodes, edges }: Graph): Drawing | undefined {
   graph.setGraph({ nodesep: 14, ranksep: 40, edgesep: 16, marginx: 12, marginy: 12 });
   // The prefix keeps a node named `constructor` from meaning anything to the library.
   for (const { id } of nodes) graph.setNode(`:${id}`, { width: widthFor(id), height: NODE.height });
+  // Many labels side by side would make the drawing too wide.
+  const longest = edges.filter(({ when }) => when).length > 4 ? LABEL.amongMany : LABEL.characters;
   const routed = edges.map((edge, index) => {
     const meaning = meaningOf(edge);
-    const label = meaning.length > LABEL.characters ? `${meaning.slice(0, LABEL.characters - 1)}…` : meaning;
+    const label = meaning.length > longest ? `${meaning.slice(0, longest - 1)}…` : meaning;
     const size = { width: label.length * LABEL.characterWidth, height: label ? LABEL.height : 0 };
     const route = { ...size, labelpos: "c", x: 0, y: 0, points: [] as Point[] };
     // A loop is laid out forwards and drawn backwards, so that it does not upset the order of the steps.
@@ -65,7 +67,7 @@ function widthFor(name: string): number {
 }
 
 function meaningOf({ when, max_rounds }: Edge): string {
-  return [when && describeCondition(when), max_rounds && `up to ${max_rounds} rounds`]
+  return [when && `if ${describeCondition(when)}`, max_rounds && `up to ${max_rounds} rounds`]
     .filter(Boolean)
     .join(", ");
 }
