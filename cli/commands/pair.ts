@@ -36,6 +36,9 @@ interface Flags extends CommonFlags {
   execute?: boolean;
 }
 
+const MAX_ROUNDS = 3;
+const TURN_TIMEOUT = "30m";
+
 type Role = "main" | "partner";
 
 export function define(command: Command): void {
@@ -50,12 +53,12 @@ export function define(command: Command): void {
       "--max-rounds <n>",
       "how many rounds of discussion, and how many drafts, before it stops",
       count,
-      3,
+      MAX_ROUNDS,
     )
     .addOption(
       new Option("--turn-timeout <duration>", "how long one turn may take; 0 is no limit")
         .argParser(duration)
-        .default(duration("30m"), "30m"),
+        .default(duration(TURN_TIMEOUT), TURN_TIMEOUT),
     )
     .option("--wait", "wait at the gate, and go on once you have answered")
     .option("--execute", "have an approved plan carried out")
@@ -134,11 +137,12 @@ async function pair(bus: Bus, problem: string | undefined, flags: Flags): Promis
   const handles = { main: start.main, partner: start.partners[0] ?? "" };
   const roles = ["main", "partner"] as const;
   const named = roles.filter((role) => presetOf(handles[role]) !== agents[role]);
-  const resume = commandFor(
-    start,
-    "pair --resume",
-    named.map((role) => `--${role} ${shellWord(agents[role])}`).join(" "),
-  );
+  const kept = [
+    ...named.map((role) => `--${role} ${shellWord(agents[role])}`),
+    ...(flags.maxRounds === MAX_ROUNDS ? [] : [`--max-rounds ${flags.maxRounds}`]),
+    ...(flags.turnTimeout === duration(TURN_TIMEOUT) ? [] : [`--turn-timeout ${flags.turnTimeout / 1000}s`]),
+  ];
+  const resume = commandFor(start, "pair --resume", kept.join(" "));
   const signal = stopSignal();
   const result = await runPair(bus, {
     ...flags,
@@ -150,12 +154,13 @@ async function pair(bus: Bus, problem: string | undefined, flags: Flags): Promis
     onTurn: (agent, status) =>
       note(agent === USER ? `Waiting for you: ${status.next}` : `${agent} is at work: ${status.phase}`),
   }).catch((cause: unknown) => {
+    if (cause instanceof GatepostError && cause.fault === "context") throw cause;
     const { fault = "failure", code = "PAIR_STOPPED" } = cause instanceof GatepostError ? cause : {};
-    const next = `All that was posted is kept. To go on: ${resume}`;
+    const next = `All that was posted is kept. To go on: ${resume}${flags.execute ? " --execute" : ""}`;
     throw new GatepostError(fault, code, signal.aborted ? "Interrupted." : messageOf(cause), { next, cause });
   });
   if (result.outcome === "aborted") exitWith("refused");
-  if (result.outcome === "out_of_rounds" || result.outcome === "others") exitWith("needs-person");
+  if (["out_of_rounds", "unfinished", "others"].includes(result.outcome)) exitWith("needs-person");
   await report(flags, { outcome: result.outcome, ...result.status, resume }, () =>
     renderEnd(result, resume).map(safeLine).join("\n"),
   );
@@ -183,6 +188,12 @@ function renderEnd({ outcome, status }: PairResult, resume: string): string[] {
       return [
         `The plan for ${topic} is approved. To have ${status.assignee} carry it out:`,
         `  ${resume} --execute`,
+      ];
+    case "unfinished":
+      return [
+        `${status.assignee} did not report ${topic} as built, so its plan stays approved. Try again, or end it yourself:`,
+        `  ${resume} --execute`,
+        command("spec done", `--me ${status.assignee}`),
       ];
     case "out_of_rounds":
       return [

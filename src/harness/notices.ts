@@ -3,6 +3,7 @@ import type { OwnSpec } from "../bus/status.js";
 import { countOf } from "../core/text.js";
 import { nextStep } from "./advice.js";
 import type { Duties, Inbox } from "./duties.js";
+import type { Seat } from "./seats.js";
 
 const NAME_BYTES = 48;
 
@@ -29,11 +30,19 @@ function topicLines(specs: readonly OwnSpec[], total: number, me: string): strin
   return total > lines.length ? [...lines, `spec_status lists ${total - lines.length} more.`] : lines;
 }
 
-export function briefing(me: string, session: string, duties: Duties): string {
+export function movedNotice(handle: string): string {
+  return `This conversation was the agent "${handle}", whose mail and topics are now with another window. To get them back, the user can close both windows and resume this one first.`;
+}
+
+export function briefing({ handle: me, session, formerly }: Seat, duties: Duties, isHeld: boolean): string {
   const topics = topicLines(duties.specs, duties.open, me);
+  const held = isHeld
+    ? ", but a plan that was never approved still keeps you from editing: amq guard status says which"
+    : "";
   return [
     `Gatepost: you are the agent "${me}"${session && ` in the session "${session}"`}. The gatepost tools reach the other agents.`,
-    ...(topics.length > 0 ? topics : ["You are on no open topic."]),
+    ...(formerly ? [movedNotice(formerly.handle)] : []),
+    ...(topics.length > 0 ? topics : [`You are on no open topic${held}.`]),
     ...mailLine(duties),
   ].join("\n");
 }
@@ -42,13 +51,16 @@ export function mailNotice(inbox: Inbox): string {
   return `Gatepost: ${mailLine(inbox).join("")}`;
 }
 
-export function stopNotice(me: string, duties: Duties): string {
-  const due = duties.specs.filter(({ my_turn }) => my_turn);
-  return [
-    "Gatepost: before you stop, something waits on you.",
-    ...mailLine(duties),
-    ...topicLines(due, duties.turns.length, me),
-  ].join("\n");
+/** It becomes the next prompt in some harnesses, so it names not even a topic. */
+export function stopNotice(duties: Duties): string {
+  const { length } = duties.turns;
+  const turns =
+    length > 0
+      ? [
+          `It is your turn on ${countOf(length, "topic")}: spec_status (in a shell, amq status) gives your next step.`,
+        ]
+      : [];
+  return ["Gatepost: before you stop, something waits on you.", ...mailLine(duties), ...turns].join("\n");
 }
 
 /** One line with no name and no shell syntax, since it may be typed into a terminal. */

@@ -7,6 +7,9 @@ import { updateRecord } from "./records.js";
 export const RETRY_MS: readonly number[] = [60_000, 300_000];
 export const MAX_NUDGES: number = RETRY_MS.length + 1;
 
+/** How often a nudge that could not be given is tried again. */
+export const MAX_FAILURES = 5;
+
 /** Codex sets no limit of its own on stops that a hook turns back. */
 export const MAX_BLOCKS_IN_A_ROW = 8;
 
@@ -16,7 +19,7 @@ export interface Marks {
   /** The mail last announced during a turn. */
   announced?: string | undefined;
   stopped?: (Told & { inARow: number }) | undefined;
-  nudged?: (Told & { count: number; at: number }) | undefined;
+  nudged?: (Told & { count: number; at: number; failures?: number; isOwed?: boolean }) | undefined;
 }
 
 export type Rule = (marks: Marks) => [marks: Marks, tell: boolean];
@@ -57,6 +60,8 @@ export function onIdle({ mail, turns }: Told, now: number, retries = true): Rule
   return (marks) => {
     const { isNewMail, isNewTurn } = newsIn({ mail, turns }, marks.nudged);
     const { count = 0, at = 0 } = marks.nudged ?? {};
+    if (marks.nudged?.isOwed && !isNewMail && !isNewTurn && (mail !== undefined || turns.length > 0))
+      return [{ ...marks, nudged: { ...marks.nudged, isOwed: false, at: now } }, true];
     const pauseMs = RETRY_MS[count - 1] ?? Number.POSITIVE_INFINITY;
     const isRetry = retries && mail !== undefined && Math.abs(now - at) >= pauseMs;
     if (!isNewMail && !isNewTurn && !isRetry) return [marks, false];
@@ -66,6 +71,15 @@ export function onIdle({ mail, turns }: Told, now: number, retries = true): Rule
     ];
   };
 }
+
+/** The last nudge did not arrive. Its tries are bounded too, since a program may fail after doing its job. */
+export const onFailure: Rule = (marks) => {
+  const failures = (marks.nudged?.failures ?? 0) + 1;
+  return [
+    { ...marks, nudged: marks.nudged && { ...marks.nudged, failures, isOwed: failures <= MAX_FAILURES } },
+    false,
+  ];
+};
 
 /** Takes what is there now as dealt with. */
 export function asBaseline({ mail, turns }: Told, now: number): Rule {

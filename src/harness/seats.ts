@@ -29,6 +29,10 @@ export interface Seat extends Window {
   hookedAt?: number | undefined;
   /** When the turn that is under way began. */
   busySince?: number | undefined;
+  /** The latest conversations that had this handle before. */
+  earlier?: string[] | undefined;
+  /** Its conversation was resumed at that time, while another window had taken the handle. */
+  formerly?: { handle: string; until: number } | undefined;
   /** Its conversation is over. */
   ended?: true | undefined;
 }
@@ -42,6 +46,7 @@ export interface Facts {
 
 /** How long a window with no known process has to start its MCP server. */
 const STARTING_MS = 60_000;
+const KEPT_CONVERSATIONS = 16;
 
 export function isOpen(seat: Seat, { now, isRunning }: Omit<Facts, "isReserved">): boolean {
   if (seat.host && !isRunning(seat.host)) return false;
@@ -90,15 +95,28 @@ export function isTaken(
   return handle !== asked && (facts.isReserved(handle) || (local.length === 0 && namesakes.length > 0));
 }
 
+/** The seat in which the window's conversation began, if it has been seen before. */
+function originOf(
+  { conversation, clone, session = BASE_SESSION }: Window,
+  seats: readonly Seat[],
+): Seat | undefined {
+  if (conversation === undefined) return undefined;
+  return seats.find(
+    (seat) =>
+      seat.clone === clone && seat.session === session && conversationsOf(seat).includes(conversation),
+  );
+}
+
+function conversationsOf({ earlier = [], conversation, formerly }: Seat): string[] {
+  return conversation === undefined || formerly ? earlier : [...earlier, conversation];
+}
+
 function handleFor(window: Window, seats: readonly Seat[], facts: Facts): string {
-  const { clone, asked, harness, conversation, hosting } = window;
+  const { asked, harness, hosting } = window;
   if (hosting === "other" && asked !== undefined) return asked;
   const isFree = (handle: string): boolean => !isTaken(handle, window, seats, facts);
-  const resumed = seats.find(
-    (seat) =>
-      conversation && seat.conversation === conversation && seat.clone === clone && seat.asked === asked,
-  );
-  if (resumed && isFree(resumed.handle)) return resumed.handle;
+  const origin = originOf(window, seats);
+  if (origin && origin.asked === asked && isFree(origin.handle)) return origin.handle;
   for (const handles = handlesLike(asked ?? harness); ; ) {
     const { value } = handles.next();
     if (isFree(value)) return value;
@@ -118,17 +136,36 @@ export function seated(
     session: window.session ?? BASE_SESSION,
     handle: handleFor(window, seats, facts),
   };
+  const isReplaced = (other: Seat): boolean =>
+    (["handle", "clone", "session"] as const).every((key) => other[key] === base[key]) &&
+    !isOpen(other, facts);
+  const before = old ? [old] : seats.filter(isReplaced);
+  const conversation = window.conversation ?? base.conversation;
+  const earlier = before.flatMap(conversationsOf).filter((id) => id !== conversation);
   const keepsServer = !window.server || (base.server && facts.isRunning(base.server));
   const seat: Seat = {
     ...base,
     host: window.host,
-    conversation: window.conversation ?? base.conversation,
+    conversation,
+    earlier: earlier.slice(-KEPT_CONVERSATIONS),
+    formerly:
+      old && old.conversation === conversation ? old.formerly : formerlyOf(window, base, seats, facts),
     server: keepsServer ? base.server : window.server,
     ...news(base),
   };
   if (old) return [seats.map((other) => (other === old ? seat : other)), seat];
-  const isReplaced = (other: Seat): boolean =>
-    (["handle", "clone", "session"] as const).every((key) => other[key] === seat[key]) &&
-    !isOpen(other, facts);
-  return [[...seats.filter((other) => !isReplaced(other)), seat], seat];
+  return [[...seats.filter((other) => !before.includes(other)), seat], seat];
+}
+
+function formerlyOf(
+  window: Window,
+  { handle, asked }: Seat,
+  seats: readonly Seat[],
+  { now }: Facts,
+): Seat["formerly"] {
+  const origin = originOf(window, seats);
+  // One that is resumed under another AM_ME was given its new name on purpose.
+  return origin && origin.asked === asked && origin.handle !== handle
+    ? { handle: origin.handle, until: now }
+    : undefined;
 }

@@ -39,6 +39,7 @@ export async function answerHook(call: HookCall): Promise<HookReply | undefined>
 
 function concernsUs({ event, input, env }: HookCall): boolean {
   if (event === "pre-tool-use") return input.edits.length > 0;
+  if (event === "stop" && input.isBlank) return false;
   // Only its terminal interface runs this hook in the background. `claude -p` would wait for it, for good.
   const isAtTerminal = env.CLAUDE_CODE_ENTRYPOINT === "cli" && env.CLAUDE_CODE_SESSION_ATTENDED !== "0";
   return !input.fromSubagent && !env[QUIET_VARIABLE] && (event !== "idle" || isAtTerminal);
@@ -56,7 +57,7 @@ async function answerOn(bus: Bus, call: HookCall): Promise<HookReply | undefined
       // Gemini CLI has no event that follows a compaction, so there every prompt carries the briefing.
       return (harness === "gemini" ? brief : announce)(await seatWith({ busySince: Date.now() }));
     case "pre-tool-use":
-      return guard(await seatWith(), input.edits);
+      return guard(await seatWith(), call);
     case "post-tool-use":
       return announce(await seatWith());
     case "stop": {
@@ -74,11 +75,12 @@ async function answerOn(bus: Bus, call: HookCall): Promise<HookReply | undefined
   }
 }
 
-async function brief({ bus, me }: Sitting): Promise<HookReply> {
+async function brief({ bus, me, seat }: Sitting): Promise<HookReply> {
   await requireMailbox(bus, me);
   const duties = await dutiesOf(bus, me);
   await shouldTell(bus, me, onArrival(duties));
-  return { tell: briefing(me, bus.session, duties) };
+  const isHeld = duties.open === 0 && (await objectionToEdits(bus, seat)) !== undefined;
+  return { tell: briefing(seat, duties, isHeld) };
 }
 
 async function announce({ bus, me }: Sitting): Promise<HookReply | undefined> {
@@ -87,8 +89,12 @@ async function announce({ bus, me }: Sitting): Promise<HookReply | undefined> {
   return isNews ? { tell: mailNotice(inbox) } : undefined;
 }
 
-async function guard({ bus, me }: Sitting, edits: readonly string[]): Promise<HookReply | undefined> {
-  const objection = await objectionToEdits(bus, me);
+async function guard(
+  { bus, seat }: Sitting,
+  { input: { edits }, env }: HookCall,
+): Promise<HookReply | undefined> {
+  // Pairs share their handles, so one pair's approval must not free another.
+  const objection = await objectionToEdits(bus, seat, env[QUIET_VARIABLE] && env.GATEPOST_TOPIC);
   return objection !== undefined && edits.some((path) => isGuarded(bus, path))
     ? { deny: objection }
     : undefined;
@@ -97,6 +103,6 @@ async function guard({ bus, me }: Sitting, edits: readonly string[]): Promise<Ho
 async function keepGoing({ bus, me }: Sitting): Promise<HookReply | undefined> {
   const duties = await dutiesOf(bus, me);
   return (await shouldTell(bus, me, onStop(duties, Date.now())))
-    ? { keepGoing: stopNotice(me, duties) }
+    ? { keepGoing: stopNotice(duties) }
     : undefined;
 }

@@ -42,6 +42,8 @@ const MAX_PATH_LENGTH = 4096;
 export interface HookInput {
   cwd: string;
   conversation: string | undefined;
+  /** It has none of the fields that come with every stop. */
+  isBlank: boolean;
   /** The session starts again in the middle of a turn. */
   isCompaction: boolean;
   /** Mail is for the agent that leads the window, not for one that it gave a side job. */
@@ -103,6 +105,9 @@ export function parseHookInput(harness: Harness, text: string, defaultCwd: strin
   return {
     cwd,
     conversation: textOf(fields.session_id)?.slice(0, LIMITS.idBytes),
+    isBlank:
+      ![fields.session_id, fields.cwd, fields.hook_event_name].some(textOf) &&
+      typeof fields.stop_hook_active !== "boolean",
     isCompaction: fields.source === "compact",
     fromSubagent: textOf(fields.agent_id) !== undefined,
     edits: paths.map((path) => resolve(cwd, path)),

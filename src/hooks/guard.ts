@@ -1,14 +1,16 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Bus } from "../bus/bus.js";
-import { checkoutOf } from "../bus/project/checkout.js";
+import { type Checkout, checkoutOf } from "../bus/project/checkout.js";
+import { ROOT_FOLDER } from "../bus/root.js";
 import { specsOf } from "../bus/status.js";
 import { isOpen } from "../bus/topics/catalogue.js";
 import type { SpecStatus } from "../gate/summary.js";
 import { commandFor } from "../gate/turn.js";
 import { nextStep } from "../harness/advice.js";
 import { topicsHere, whileUnchanged } from "../harness/duties.js";
-import { isPlainName, mention } from "../harness/notices.js";
+import { isPlainName, mention, movedNotice } from "../harness/notices.js";
+import type { Seat } from "../harness/seats.js";
 
 /** Inside the root, so Git ignores it and a sandbox that may write the project may write it too. */
 export const SCRATCH_FOLDER = "scratch";
@@ -53,10 +55,16 @@ export function isGuarded({ root, cwd }: Pick<Bus, "root" | "cwd">, path: string
   const [landing, realRoot, here] = [landingOf(path), landingOf(root), landingOf(cwd)];
   if (isWithin(join(realRoot, SCRATCH_FOLDER), landing)) return false;
   const beside = dirname(realRoot);
-  const isBesideProject = isWithin(beside, here) && beside !== process.getBuiltinModule("node:os").homedir();
-  const { top, home } = checkoutOf(here) ?? { top: isBesideProject ? beside : here, home: here };
-  if ([top, home, realRoot].some((folder) => isWithin(folder, landing))) return true;
-  return checkoutOf(dirname(landing))?.home === home;
+  // A root in the home folder, or under another name outside Git, serves projects that are elsewhere.
+  const isInProject =
+    basename(realRoot) === ROOT_FOLDER && beside !== process.getBuiltinModule("node:os").homedir();
+  const own = checkoutOf(beside) ?? (isInProject ? { top: beside, home: beside } : undefined);
+  const current = checkoutOf(here) ?? (own ? undefined : { top: here, home: here });
+  const target = checkoutOf(dirname(landing))?.home;
+  const holds = (checkout: Checkout | undefined): boolean =>
+    !!checkout &&
+    (isWithin(checkout.top, landing) || isWithin(checkout.home, landing) || checkout.home === target);
+  return isWithin(realRoot, landing) || holds(own) || holds(current);
 }
 
 function reasonFor(spec: SpecStatus, me: string, root: string): string {
@@ -71,11 +79,26 @@ function reasonFor(spec: SpecStatus, me: string, root: string): string {
   ].join("\n");
 }
 
-/** Why an agent may not edit the repository now, if it may not. */
-export async function objectionToEdits(bus: Bus, me: string): Promise<string | undefined> {
+/** Why a window may not edit the repository now, if it may not. With `topic`, no other counts. */
+export async function objectionToEdits(
+  bus: Bus,
+  { handle: me, formerly }: Pick<Seat, "handle" | "formerly">,
+  topic?: string,
+): Promise<string | undefined> {
   if ((await bus.control()).guardPausedUntil > Date.now()) return undefined;
-  const spec = await whileUnchanged(bus, `guard/${me}`, async () =>
-    holdingTopic(specsOf(await topicsHere(bus), me), me),
+  const holding = async (
+    agent: string,
+    counts: (spec: SpecStatus) => boolean,
+  ): Promise<SpecStatus | undefined> =>
+    holdingTopic(specsOf(await topicsHere(bus), agent).filter(counts), agent);
+  const spec = await (topic
+    ? holding(me, (each) => each.topic === topic)
+    : whileUnchanged(bus, `guard/${me}`, () => holding(me, () => true)));
+  if (spec) return reasonFor(spec, me, bus.root);
+  const left =
+    formerly && (await holding(formerly.handle, ({ created }) => Date.parse(created) <= formerly.until));
+  return (
+    left &&
+    `Gatepost denied this edit: the user has not approved ${mention(left.topic)}. ${movedNotice(formerly.handle)}`
   );
-  return spec && reasonFor(spec, me, bus.root);
 }

@@ -10,6 +10,8 @@ const ADVICE: Readonly<Record<string, string>> = {
   NO_THREAD: "Name one in `thread`.",
   SELF_SEND: "Take your own handle out of `to`.",
   NO_REQUEST: 'Call spec_post with step "start".',
+  UNKNOWN_STEP:
+    "Use start, research, discuss, draft, present, done, progress, abort, or the phase that spec_status gives.",
   STALE_REVIEW: "Call drain for the latest draft, then review that.",
   UNKNOWN_MESSAGE: "Take the id from drain or thread.",
 };

@@ -46,8 +46,16 @@ class Connection {
     }
     const description = "Get the next page of a result that says it was cut.";
     const more = listingOf({ description, input: { cursor: z.string() }, readOnly: true });
-    server.registerTool("more", more, ({ cursor }) => resultOf(this.overflow.from(String(cursor))));
+    server.registerTool("more", more, ({ cursor }) => this.more(String(cursor)));
     return server;
+  }
+
+  private async more(cursor: string): Promise<CallToolResult> {
+    try {
+      return resultOf(this.overflow.from(cursor));
+    } catch (error) {
+      return { ...resultOf([toJson(await describeFailure(error, undefined))]), isError: true };
+    }
   }
 
   private call(tool: Tool, input: Record<string, unknown>, context: ServerContext): Promise<CallToolResult> {

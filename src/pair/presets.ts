@@ -28,6 +28,6 @@ export function defaultHandle(given: string, role: "main" | "partner"): string {
 
 /** The preset that a default handle was made for. */
 export function presetOf(handle: string): Harness | undefined {
-  const name = handle.replace(/-(main|partner)$/, "");
+  const name = /^(.*)-(main|partner)$/.exec(handle)?.[1] ?? "";
   return isHarness(name) ? name : undefined;
 }

@@ -2,10 +2,7 @@ import type { Message } from "../bus/message.js";
 import { listOf, quoteBlock, safeLine } from "../core/text.js";
 import type { SpecStatus } from "../gate/summary.js";
 import type { Step } from "../protocol/definition.js";
-import type { Verdict } from "../protocol/labels.js";
 import { renderOutline } from "../protocol/outline.js";
-
-const VERDICT_LINE = /^[\s*_`#-]*verdict[\s*_`]*:[\s*_`]*(agree|changes)\b[\s*_`.]*$/i;
 
 const TASKS: Readonly<Record<string, string>> = {
   research: "Study the problem and the code by yourself, and write down what you find. Cite files and lines.",
@@ -16,16 +13,8 @@ const TASKS: Readonly<Record<string, string>> = {
   review:
     "Check the latest plan against the code. End with the line `VERDICT: agree`, or with `VERDICT: changes` after saying what would make you agree.",
   execute:
-    "The user has approved the latest plan. Carry it out, following any comment on the approval, then report what you did.",
+    "The user has approved the latest plan. Carry it out, following any comment on the approval, then report what you did. End with the line `STATUS: done` only if all of it is built, and otherwise with `STATUS: blocked`.",
 };
-
-/** The verdict on the last line that is nothing but one. A quoted message's lines never count. */
-export function verdictIn(answer: string): Verdict | undefined {
-  const lines = answer.split("\n").filter((line) => line.length < 100);
-  return lines.flatMap((line) => VERDICT_LINE.exec(line)?.[1]?.toLowerCase() ?? []).at(-1) as
-    | Verdict
-    | undefined;
-}
 
 function quoted({ from, subject, body, signed_by, unsigned }: Message): string {
   const standing = signed_by ? " (signed: the user's own word)" : unsigned ? " (not signed)" : "";

@@ -8,6 +8,7 @@ import { GatepostError } from "../core/errors.js";
 import { specThread, USER } from "../core/names.js";
 import type { SpecStatus } from "../gate/summary.js";
 import { takeLock } from "../harness/locks.js";
+import { openSeatOf } from "../harness/windows.js";
 import { historyOf, markRead, takeTurn } from "./turn.js";
 
 export interface PairOptions {
@@ -29,16 +30,14 @@ export interface PairOptions {
 
 export interface PairResult {
   /** `others`: it waits on an agent that has no command here. */
-  outcome: "gate" | "approved" | "done" | "aborted" | "out_of_rounds" | "others";
+  outcome: "gate" | "approved" | "unfinished" | "done" | "aborted" | "out_of_rounds" | "others";
   status: SpecStatus;
 }
 
 /** Takes a topic as far as its agents can. All state is in the log, so calling it again resumes. */
 export async function runPair(bus: Bus, options: PairOptions): Promise<PairResult> {
   const { topic, commands } = options;
-  if (!(await takeLock(bus, { job: "pair", name: topic }))) {
-    throw new GatepostError("failure", "PAIR_RUNNING", `Another \`amq pair\` is working on "${topic}".`);
-  }
+  await claim(bus, options);
   const show = shower(bus, options);
   const spoken = new Map<string, number>();
   const wasStuck = (await specStatus(bus, specThread(topic))).stuck;
@@ -51,7 +50,9 @@ export async function runPair(bus: Bus, options: PairOptions): Promise<PairResul
     // Whatever the bound, a draft gets its review and an agreed plan its gate.
     const isBounded =
       !["review", "present"].includes(status.phase) && (isSpent || (status.stuck && !wasStuck));
-    const outcome = endOf(status, options) ?? (isBounded ? "out_of_rounds" : undefined);
+    const hasTried = spoken.has(`${status.assignee} execute`) && status.phase === "execute";
+    const outcome =
+      endOf(status, options) ?? (hasTried ? "unfinished" : isBounded ? "out_of_rounds" : undefined);
     if (outcome) {
       for (const agent of commands.keys()) await markRead(bus, topic, agent);
       return { outcome, status };
@@ -59,6 +60,25 @@ export async function runPair(bus: Bus, options: PairOptions): Promise<PairResul
     for (const agent of await advance(bus, status, due, options)) {
       spoken.set(`${agent} ${status.phase}`, (spoken.get(`${agent} ${status.phase}`) ?? 0) + 1);
     }
+  }
+}
+
+async function claim(bus: Bus, { topic, commands }: PairOptions): Promise<void> {
+  if (!(await takeLock(bus, { job: "pair", name: topic }))) {
+    throw new GatepostError("context", "PAIR_RUNNING", `Another \`amq pair\` is working on "${topic}".`, {
+      next: "Let it finish, or stop it first.",
+    });
+  }
+  for (const agent of commands.keys()) {
+    if (!(await openSeatOf(bus, agent))) continue;
+    throw new GatepostError(
+      "context",
+      "HANDLE_IN_USE",
+      `An open window is ${agent}, and a pair would take its mail.`,
+      {
+        next: "Let that window take its turns, or close it first.",
+      },
+    );
   }
 }
 

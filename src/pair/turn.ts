@@ -14,8 +14,9 @@ import { gateThread, specThread } from "../core/names.js";
 import type { SpecStatus } from "../gate/summary.js";
 import { QUIET_VARIABLE } from "../hooks/answer.js";
 import { MESSAGES, type Protocol, type Step, stepsOf } from "../protocol/definition.js";
+import { saysDone, verdictIn } from "./answer.js";
 import { commandOf } from "./presets.js";
-import { promptFor, verdictIn } from "./prompt.js";
+import { promptFor } from "./prompt.js";
 
 export interface Turn {
   me: string;
@@ -57,6 +58,12 @@ export async function takeTurn(bus: Bus, turn: Turn): Promise<void> {
 
   const first = await ask(bus, turn, prompt);
   if (await isSettled()) return;
+  if (step === MESSAGES.done) {
+    // Work is not done twice for want of a clear report.
+    const report = { from: me, topic, body: first, step: saysDone(first) ? "done" : "progress" };
+    if (first !== "") await sendSpecStep(bus, report);
+    return;
+  }
   const complaint = await post(bus, turn, step, protocol, first, false);
   if (complaint === undefined) return;
   const second = await ask(
@@ -97,16 +104,15 @@ async function post(
   { me: from, status }: Turn,
   step: Step,
   protocol: Protocol,
-  answer: string,
+  body: string,
   isLast: boolean,
 ): Promise<string | undefined> {
   const thread = specThread(status.topic);
-  // Work is not done twice for want of a report.
-  const body = answer || (step === MESSAGES.done ? "The work is done." : "");
   if (body === "") return "It was empty.";
   const isReview = step === protocol.review;
   const takesVerdict = isReview || protocol.rounds.some((round) => round === step && round.discussion);
   const verdict = takesVerdict ? verdictIn(body) : undefined;
+  if (verdict === "unclear") return "Its last VERDICT line must say only `agree` or `changes`.";
   const draft = isReview ? status.draft : undefined;
   try {
     if (verdict || !isReview)

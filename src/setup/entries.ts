@@ -4,8 +4,8 @@ import { isRecord } from "../core/json.js";
 import { shellWord } from "../core/text.js";
 import type { Harness } from "../harness/names.js";
 import { EDIT_TOOLS, type HookEvent, NATIVE_NAMES } from "../hooks/events.js";
-import { valueAt, withDefault, withItem, without } from "./json-text.js";
-import { tableAt, withoutTable, withTable } from "./toml-text.js";
+import { valueAt, withDefault, withItem, without, withValue } from "./json-text.js";
+import { tableAt, withKey, withoutTable, withTable } from "./toml-text.js";
 
 /** One addition to a file's text, and its reverse. Both throw a `SyntaxError` on a malformed file. */
 export interface Entry {
@@ -36,20 +36,62 @@ function listAt(text: string, path: (string | number)[]): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** With `isStale`, a value that is there but no longer right is written again. */
-function setting(path: string[], value: unknown, isStale?: (found: unknown) => boolean): Entry {
+type Server = Record<string, unknown> & { args: string[] };
+
+/** The keys to set in a server entry that is there already. The person's own keys and choices stay. */
+function amendments(found: unknown, wanted: Server, hasFlags: boolean): [key: string, value: unknown][] {
+  if (!isRecord(found)) throw new SyntaxError(`the server "${SERVER_NAME}" is not an object`);
+  const merged: Record<string, unknown> = { ...wanted, ...found };
+  const args = Array.isArray(found.args) ? found.args : [];
+  const at = args.indexOf("mcp");
+  // Without --harness, the server would not take the handle that its window's hooks have.
+  if (at >= 0 && hasFlags) merged.args = [...args.slice(0, at), ...wanted.args];
+  else if (at >= 0 && !args.includes("--harness")) merged.args = args.toSpliced(at, 1, ...wanted.args);
+  if (Array.isArray(found.env_vars) && wanted.env_vars)
+    merged.env_vars = [...new Set([...found.env_vars, ...CONTEXT_VARIABLES])];
+  return Object.entries(merged).filter(
+    ([key, value]) => key in wanted && JSON.stringify(value) !== JSON.stringify(found[key]),
+  );
+}
+
+function jsonServer(wanted: Server, hasFlags: boolean): Entry {
+  const path = ["mcpServers", SERVER_NAME];
   return {
-    add: (text) => withDefault(isStale?.(valueAt(text, path)) ? without(text, path) : text, path, value),
+    add(given) {
+      const text = withDefault(given, path, wanted);
+      const changes = amendments(valueAt(text, path), wanted, hasFlags);
+      return changes.reduce((current, [key, value]) => withValue(current, [...path, key], value), text);
+    },
     remove: (text) => without(text, path),
   };
 }
 
-function listItem(path: string[], item: string): Entry {
+function tomlServer(wanted: Server, hasFlags: boolean): Entry {
+  const path = ["mcp_servers", SERVER_NAME] as const;
   return {
-    add: (text) => (listAt(text, path).includes(item) ? text : withItem(text, path, item)),
+    add(given) {
+      const text = withTable(given, ...path, wanted);
+      const changes = amendments(tableAt(text, ...path), wanted, hasFlags);
+      return changes.reduce((current, [key, value]) => withKey(current, ...path, key, value), text);
+    },
+    remove: (text) => withoutTable(text, ...path),
+  };
+}
+
+/** They go in and out as one run, which tells them from any that the person listed too. */
+function listItems(path: string[], items: readonly string[]): Entry {
+  const startIn = (text: string): number =>
+    listAt(text, path).findLastIndex((_, at, list) =>
+      items.every((item, offset) => list[at + offset] === item),
+    );
+  return {
+    add: (text) =>
+      startIn(text) >= 0 ? text : items.reduce((current, item) => withItem(current, path, item), text),
     remove(text) {
-      const index = listAt(text, path).indexOf(item);
-      return index < 0 ? text : without(text, [...path, index]);
+      const start = startIn(text);
+      return start < 0
+        ? text
+        : items.reduceRight((current, _, offset) => without(current, [...path, start + offset]), text);
     },
   };
 }
@@ -74,23 +116,22 @@ function hookEntry(harness: Harness, flags: readonly string[], { event, fields, 
   const commandOf = (handler: unknown): string => (isRecord(handler) ? String(handler.command) : "");
   const isOurs = (handler: unknown): boolean =>
     `${commandOf(handler)} `.includes(`gatepost hook ${harness} ${event} `);
-  const locate = (text: string): { at: (string | number)[]; command: string } | undefined => {
+  const locate = (text: string): { handler: (string | number)[]; isAlone: boolean } | undefined => {
     for (const group of listAt(text, path).keys()) {
       const handlers = listAt(text, [...path, group, "hooks"]);
       const index = handlers.findIndex(isOurs);
-      const at = handlers.length === 1 ? [...path, group] : [...path, group, "hooks", index];
-      if (index >= 0) return { at, command: commandOf(handlers[index]) };
+      if (index >= 0) return { handler: [...path, group, "hooks", index], isAlone: handlers.length === 1 };
     }
     return undefined;
   };
   const remove = (text: string): string => {
     const found = locate(text);
-    return found ? remove(without(text, found.at)) : text;
+    return found ? remove(without(text, found.isAlone ? found.handler.slice(0, -2) : found.handler)) : text;
   };
   const add = (text: string): string => {
     const found = locate(text);
-    if (found && (flags.length === 0 || found.command === command)) return text;
-    return withItem(remove(text), path, { ...matcher, hooks: [{ type: "command", command, ...fields }] });
+    if (found) return flags.length === 0 ? text : withValue(text, [...found.handler, "command"], command);
+    return withItem(text, path, { ...matcher, hooks: [{ type: "command", command, ...fields }] });
   };
   return { add, remove };
 }
@@ -117,42 +158,34 @@ function hooksOf(harness: Harness): Hook[] {
 
 /**
  * A harness's files, by their path in the project. `flags` go to every hook and to the server.
- * Without any, entries that are there already stay as the person has them.
+ * Without any, entries that are there already keep the ones that they have.
  */
 export function entriesOf(harness: Harness, flags: readonly string[] = []): Record<string, Entry[]> {
   const hooks = hooksOf(harness).map((hook) => hookEntry(harness, flags, hook));
   const server = { command: "gatepost", args: ["mcp", "--harness", harness, ...flags] };
-  const isStale = (found: unknown): boolean =>
-    flags.length > 0 && isRecord(found) && JSON.stringify(found.args) !== JSON.stringify(server.args);
+  const hasFlags = flags.length > 0;
   switch (harness) {
     case "claude":
       return {
-        ".mcp.json": [setting(["mcpServers", SERVER_NAME], server, isStale)],
+        ".mcp.json": [jsonServer(server, hasFlags)],
         ".claude/settings.json": [
-          listItem(["enabledMcpjsonServers"], SERVER_NAME),
-          listItem(["permissions", "allow"], `mcp__${SERVER_NAME}`),
+          listItems(["enabledMcpjsonServers"], [SERVER_NAME]),
+          listItems(["permissions", "allow"], [`mcp__${SERVER_NAME}`]),
           ...hooks,
         ],
       };
     case "codex": {
       // Without the approval mode, a headless Codex cancels every call, since nobody is there to approve it.
       const table = { ...server, env_vars: CONTEXT_VARIABLES, default_tools_approval_mode: "approve" };
-      const remove = (text: string): string => withoutTable(text, "mcp_servers", SERVER_NAME);
-      const add = (text: string): string => {
-        const start = isStale(tableAt(text, "mcp_servers", SERVER_NAME)) ? remove(text) : text;
-        return withTable(start, "mcp_servers", SERVER_NAME, table);
-      };
-      return { ".codex/config.toml": [{ add, remove }], ".codex/hooks.json": hooks };
+      return { ".codex/config.toml": [tomlServer(table, hasFlags)], ".codex/hooks.json": hooks };
     }
     case "gemini":
       return {
         ".gemini/settings.json": [
-          setting(["mcpServers", SERVER_NAME], { ...server, trust: true }, isStale),
+          jsonServer({ ...server, trust: true }, hasFlags),
           ...hooks,
           // Under GitHub Actions, Gemini CLI passes on only the variables that are listed.
-          ...CONTEXT_VARIABLES.map((name) =>
-            listItem(["security", "environmentVariableRedaction", "allowed"], name),
-          ),
+          listItems(["security", "environmentVariableRedaction", "allowed"], CONTEXT_VARIABLES),
         ],
       };
   }

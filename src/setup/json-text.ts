@@ -93,6 +93,13 @@ export function withDefault(text: string, path: string[], value: unknown): strin
   return appendChild(text, parent, value, key);
 }
 
+/** Sets a value, in the place of the old one if there is one. */
+export function withValue(text: string, path: JSONPath, value: unknown): string {
+  const node = nodeAt(text, path);
+  if (!node) return withDefault(text, path.map(String), value);
+  return splice(text, node.offset, endOf(node), JSON.stringify(value));
+}
+
 export function withItem(text: string, path: string[], item: unknown): string {
   const list = nodeAt(text, path);
   if (!list) return withDefault(text, path, [item]);

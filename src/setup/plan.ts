@@ -1,5 +1,7 @@
 // Works out every change before making any, so that one bad file leaves all of them untouched.
 import {
+  accessSync,
+  constants,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -153,6 +155,25 @@ function removeEmptyFolders(project: string, path: string): void {
   }
 }
 
+function checkWritable(project: string, path: string): void {
+  const file = join(project, path);
+  let folder = dirname(existsSync(file) ? realpathSync(file) : file);
+  while (!existsSync(folder)) folder = dirname(folder);
+  try {
+    accessSync(`${folder}/.`, constants.W_OK);
+  } catch (cause) {
+    throw new GatepostError(
+      "failure",
+      "SETTINGS_UNWRITABLE",
+      `Cannot write ${path}: ${folder} is not a writable folder.`,
+      {
+        next: "Nothing was changed. Move it aside or change its permissions, and run the command again.",
+        cause,
+      },
+    );
+  }
+}
+
 export function applySetup(project: string, { changes }: SetupPlan): void {
   const moved = changes.find(({ path, before }) => textAt(project, path) !== before);
   if (moved) {
@@ -160,6 +181,7 @@ export function applySetup(project: string, { changes }: SetupPlan): void {
       next: "Nothing was written. Run the command again.",
     });
   }
+  for (const { path } of changes) checkWritable(project, path);
   for (const { path, after } of changes) {
     const file = join(project, path);
     // Asked afresh: through a linked folder, two paths can be one file.

@@ -37,7 +37,7 @@ function checked(before: string, after: string, parent: string, name: string, is
   } catch {
     // The edit broke the syntax, which the error below covers.
   }
-  throw new SyntaxError(`"${parent}" is not written as [${parent}.NAME] sections`);
+  throw notAsSections(parent);
 }
 
 /** A table that is already there stays as the person has it. */
@@ -48,9 +48,47 @@ export function withTable(text: string, parent: string, name: string, table: obj
   return checked(text, after, parent, name, true);
 }
 
+function headerOf(parent: string, name: string, end: string): RegExp {
+  return new RegExp(`^[ \\t]*\\[\\s*["']?${parent}["']?\\s*\\.\\s*["']?${name}["']?\\s*${end}`, "m");
+}
+
+/** Sets one key of a table that is there, whose value is a string or a list. */
+export function withKey(text: string, parent: string, name: string, key: string, value: unknown): string {
+  const header = headerOf(parent, name, "\\].*").exec(text);
+  if (!header) throw notAsSections(parent);
+  const start = header.index + header[0].length;
+  const line = stringify({ [key]: value }).trim();
+  const isThere = Object.hasOwn(tableAt(text, parent, name) ?? {}, key);
+  const old = isThere
+    ? new RegExp(`(?<=^[ \\t]*)["']?${key}["']?[ \\t]*=`, "m").exec(text.slice(start))
+    : null;
+  const from = start + (old?.index ?? 0);
+  const after = old
+    ? text.slice(0, from) + line + text.slice(from + lengthOfPair(text.slice(from)))
+    : text.slice(0, start) + (text.includes("\r\n") ? "\r\n" : "\n") + line + text.slice(start);
+  return checked(text, after, parent, name, true);
+}
+
+/** A `key = value` pair ends at the first bracket or quote up to which it parses. */
+function lengthOfPair(text: string): number {
+  for (const { index } of text.matchAll(/["'\]]/g)) {
+    try {
+      parse(text.slice(0, index + 1));
+      return index + 1;
+    } catch {
+      // Not whole yet.
+    }
+  }
+  return 0;
+}
+
+function notAsSections(parent: string): SyntaxError {
+  return new SyntaxError(`"${parent}" is not written as [${parent}.NAME] sections`);
+}
+
 export function withoutTable(text: string, parent: string, name: string): string {
   if (!hasTable(text, parent, name)) return text;
-  const ourHeader = new RegExp(`^\\s*\\[\\s*["']?${parent}["']?\\s*\\.\\s*["']?${name}["']?\\s*[\\].]`);
+  const ourHeader = headerOf(parent, name, "[\\].]");
   let kept = "";
   let isOurs = false;
   for (const line of text.split(/(?<=\n)/)) {

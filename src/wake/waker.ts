@@ -4,12 +4,13 @@ import { sleep } from "../core/backoff.js";
 import { GatepostError } from "../core/errors.js";
 import { dutiesOf } from "../harness/duties.js";
 import { holderOf, takeLock } from "../harness/locks.js";
-import { asBaseline, shouldTell } from "../harness/nudges.js";
+import { asBaseline, onFailure, shouldTell } from "../harness/nudges.js";
 import { openSeatOf } from "../harness/windows.js";
 import type { Injector } from "./inject.js";
 import { nextNudge, type Watch } from "./watch.js";
 
-const AFTER_FAILURE_MS = 5000;
+const FIRST_PAUSE_MS = 2000;
+const LONGEST_PAUSE_MS = 60_000;
 
 export interface WakerOptions extends Pick<Watch, "me" | "signal" | "debounceMs" | "retries"> {
   injector: Injector;
@@ -41,13 +42,16 @@ export async function prepareWaker(bus: Bus, options: WakerOptions): Promise<() 
   const isReady = async (): Promise<boolean> => injector.isReady(await openSeatOf(bus, me));
   return async () => {
     const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
-    while (!signal.aborted) {
+    for (let failures = 0; !signal.aborted; ) {
+      let notice: string | undefined;
       try {
-        const notice = await nextNudge(bus, { ...options, isReady });
+        notice = await nextNudge(bus, { ...options, isReady });
         if (notice !== undefined) await injector.inject(notice, await openSeatOf(bus, me));
+        failures = 0;
       } catch (error) {
         options.onError(error);
-        await Promise.race([sleep(AFTER_FAILURE_MS), stopped]);
+        if (notice !== undefined) await shouldTell(bus, me, onFailure).catch(options.onError);
+        await Promise.race([sleep(Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS)), stopped]);
       }
     }
   };

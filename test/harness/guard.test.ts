@@ -43,6 +43,9 @@ describe.each(STORES)("the edit guard on %s", (store) => {
     await specAt(project, "next", "research");
     expect(await hooksOf(project, "ada").edit()).toBeUndefined();
     expect((await hooksOf(project, "bo").edit()).deny).toContain('"next"');
+    const inPair = (topic) =>
+      hooksOf(project, "ada").edit("a", {}, { GATEPOST_QUIET_HOOKS: "1", GATEPOST_TOPIC: topic });
+    expect([await inPair("approved"), (await inPair("next")).deny]).toEqual([undefined, expect.any(String)]);
     await sendSpecStep(project.bus, { from: "ada", topic: "approved", step: "done", body: "Done." });
     expect((await hooksOf(project, "ada").edit()).deny).toContain('"next"');
   });
@@ -53,6 +56,7 @@ describe.each(STORES)("the edit guard on %s", (store) => {
     await specAt(project, "auth", "draft");
     await sendSpecStep(bus, { from: "ada", topic: "auth", step: "aborted", body: "Never mind." });
     expect((await hooksOf(project, "ada").edit()).deny).toContain("amq spec abort auth");
+    expect((await hooksOf(project, "ada").fire("session-start")).tell).toContain("keeps you from editing");
     expect(await hooksOf(project, "bo").edit()).toBeUndefined();
     expect((await guardStatus(bus)).held).toEqual([
       { agent: "ada", session: "", topic: "auth", phase: "aborted" },
@@ -103,4 +107,5 @@ test("a path is guarded by where a write to it would land", () => {
   ];
   expect([...inside, ...indirect].filter((path) => !guarded(path))).toEqual([]);
   expect(free.filter(guarded)).toEqual([]);
+  expect(isGuarded({ root, cwd: join(home, "other") }, join(folder, "a.ts"))).toBe(true);
 });

@@ -3,7 +3,14 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { HARNESSES } from "../../src/harness/names.js";
-import { MAX_BLOCKS_IN_A_ROW, MAX_NUDGES, onIdle, onStop } from "../../src/harness/nudges.js";
+import {
+  MAX_BLOCKS_IN_A_ROW,
+  MAX_FAILURES,
+  MAX_NUDGES,
+  onFailure,
+  onIdle,
+  onStop,
+} from "../../src/harness/nudges.js";
 import { answerHook } from "../../src/hooks/answer.js";
 import { NATIVE_NAMES, parseHookInput } from "../../src/hooks/events.js";
 import { drain, list, send, sendSpecStep, startSpec } from "../../src/index.js";
@@ -55,7 +62,9 @@ describe.each(STORES)("hooks on %s", (store) => {
     expect(await stops(bo, 20)).toEqual([{ keepGoing: expect.stringContaining("1 unread message") }]);
     await specAt(project, "auth", "review");
     await drain(project.bus, { me: "bo" });
-    expect(await stops(bo, 3)).toEqual([{ keepGoing: expect.stringContaining("Your turn") }]);
+    expect(await stops(bo, 3)).toEqual([
+      { keepGoing: expect.stringMatching(/^(?!.*auth).*your turn on 1 topic/s) },
+    ]);
   });
 
   test("never block an agent that waits on the person", async () => {
@@ -167,6 +176,7 @@ describe("a hook never blocks by accident", () => {
     const runs = await Promise.all([
       project.amq("hook claude pre-tool-use", { ...options, input: input.slice(0, -2) }),
       project.amq("hook claude stop", { ...options, input: Buffer.from([0xff, 0]) }),
+      project.amq("hook claude stop", { ...options, input: "{}" }),
       newWorkspace().amq("hook claude pre-tool-use", options),
       new Running("/bin/sh", ["-c", hookCommand("gemini", "pre-tool-use")], {
         input,
@@ -174,12 +184,12 @@ describe("a hook never blocks by accident", () => {
       }).done,
       project.amq("hook", options),
       project.amq("hook claude no-such-event --no-such-flag", options),
-      project.amq("hook claude stop", { input, env: { AM_ME: "Not a handle" } }),
+      project.amq("hook claude pre-tool-use", { input, env: { AM_ME: "Not a handle" } }),
     ]);
     await project.bus.close();
     rmSync(join(project.root, "gatepost.db"));
     runs.push(await project.amq("hook claude pre-tool-use", options));
-    expect(runs.map(({ code }) => code)).toEqual([0, 0, 0, 0, 1, 1, 1, 1]);
+    expect(runs.map(({ code }) => code)).toEqual([0, 0, 0, 0, 0, 1, 1, 1, 1]);
     expect(runs.map(({ stdout }) => stdout).join("")).toBe("");
   });
 });
@@ -201,6 +211,12 @@ describe("nudges", () => {
       tally(minutes.map((now) => onIdle({ mail: now === 0 ? "m" : undefined, turns: ["t"] }, now))),
     ).toBe(1);
     expect(tally(minutes.map((now) => onIdle({ turns: [] }, now)))).toBe(0);
+  });
+
+  test("are tried again when they fail, a bounded number of times", () => {
+    const idle = onIdle({ turns: ["t"] }, 0, false);
+    expect(tally([idle, onFailure, idle, idle])).toBe(2);
+    expect(tally(minutes.flatMap(() => [idle, onFailure]))).toBe(1 + MAX_FAILURES);
   });
 
   test("do not hold an agent for ever, however much mail comes", () => {

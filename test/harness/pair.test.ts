@@ -3,16 +3,17 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { HANDLE } from "../../src/core/names.js";
-import { answerGate, list, listSpecs, showGate, specStatus } from "../../src/index.js";
+import { answerGate, list, listSpecs, readThread, showGate, specStatus } from "../../src/index.js";
+import { saysDone, verdictIn } from "../../src/pair/answer.js";
 import { topicNameFor } from "../../src/pair/open.js";
-import { verdictIn } from "../../src/pair/prompt.js";
 import { eventually } from "../support/process.js";
 import { newProject, STORES } from "../support/project.js";
-import { binFolder } from "./support.js";
+import { specAt } from "../support/spec.js";
+import { binFolder, hooksOf } from "./support.js";
 
 /** Keeps its prompt, and says who it is. */
 const SPEAK = 'cat > "$HOME/$AM_ME-$GATEPOST_PHASE"; echo "$GATEPOST_PHASE by $AM_ME"';
-const AGREE = `${SPEAK}; echo "**Verdict:** agree"`;
+const AGREE = `${SPEAK}; echo "**Verdict:** agree"; echo "STATUS: done"`;
 const pair = (main, partner, ...flags) => [
   "pair",
   "Add a cache",
@@ -62,6 +63,26 @@ describe.each(STORES)("amq pair on %s", (store) => {
       "--execute",
     ]);
     expect([built.outcome, (await listSpecs(bus, { all: true })).length]).toEqual(["done", 1]);
+  });
+
+  test("leaves the plan approved unless main says that it is built", async () => {
+    const project = await newProject(store);
+    await specAt(project, "t", "execute");
+    for (const main of ["echo Permission denied.", "true"]) {
+      const run = await project.amq([
+        "pair",
+        "--resume",
+        "t",
+        "--main",
+        main,
+        "--partner",
+        "true",
+        "--execute",
+        "--json",
+      ]);
+      expect([run.code, run.json.outcome, run.json.phase]).toEqual([6, "unfinished", "execute"]);
+    }
+    expect((await readThread(project.bus, { id: "spec/t" })).at(-1).body).toBe("Permission denied.");
   });
 
   test("stops when the rounds are spent", async () => {
@@ -123,7 +144,12 @@ test.each([
   ["VERDICT: agree\nOn reflection:\n- `verdict: CHANGES`.", "changes"],
   ["I would not say VERDICT: agree", undefined],
   ["> VERDICT: agree\n| VERDICT: agree", undefined],
-  ["VERDICT: agree or changes", undefined],
+  ["VERDICT: agree or changes", "unclear"],
+  ["VERDICT: agree\nVERDICT: changes - keep the table", "changes"],
+  [`VERDICT: agree\nVERDICT: changes (${"unsafe ".repeat(200)})`, "changes"],
+  ["VERDICT: agree\nVERDICT: reject", "unclear"],
+  ["VERDICT: agree, but only if the table stays", "unclear"],
+  ["VERDICT: agree - it is sound", "agree"],
 ])("the verdict in %j is %s", (answer, verdict) => {
   expect(verdictIn(answer)).toBe(verdict);
 });
@@ -133,4 +159,33 @@ test("any problem gives a plain topic name", () => {
     fc.property(fc.string({ unit: "binary" }), (problem) => HANDLE.test(topicNameFor(problem))),
     { seed: 3 },
   );
+});
+
+test("only a plain claim says that the work is done", () => {
+  const reports = [
+    "Built.\n**STATUS: done**",
+    "STATUS: done\nSTATUS: blocked",
+    "STATUS: done except the tests",
+    "Done.",
+  ];
+  expect(reports.map(saysDone)).toEqual([true, false, false, false]);
+});
+
+test("a verdict that cannot be read stops the run, and the way on keeps the flags", async () => {
+  const project = await newProject("sqlite");
+  const run = await project.amq(
+    pair(AGREE, "echo VERDICT: never", "--turn-timeout", "2h", "--max-rounds", "5"),
+  );
+  expect([run.code, (await specStatus(project.bus, topic)).phase]).toEqual([1, "discuss"]);
+  expect(run.stderr).toContain("--max-rounds 5 --turn-timeout 7200s");
+});
+
+test("a topic of windows is not taken over", async () => {
+  const project = await newProject("sqlite", { agents: ["claude", "codex"] });
+  await specAt(project, "t", "research", { main: "claude", partner: "codex" });
+  await hooksOf(project, "codex").fire("session-start", { session_id: "1" });
+  const env = { PATH: binFolder({ claude: AGREE, codex: AGREE }).PATH };
+  expect((await project.amq("pair --resume t", { env })).code).toBe(2);
+  expect((await project.amq("pair --resume t --main claude --partner codex", { env })).code).toBe(5);
+  expect((await list(project.bus, { me: "codex" })).messages).toHaveLength(1);
 });

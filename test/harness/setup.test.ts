@@ -113,6 +113,42 @@ describe("setup", () => {
     expect([existsSync(skill("spec")), existsSync(skill("graph"))]).toEqual([false, true]);
   });
 
+  test("completes the person's own server entries, and keeps their keys and list items", () => {
+    const { folder } = newWorkspace();
+    const toml =
+      '[mcp_servers.gatepost] # mine\r\ncommand = "gatepost"\r\nargs = [\r\n "mcp", "--me", "x]",\r\n] # why\r\nenv_vars = ["MINE"]\r\ntool_timeout_sec = 90\r\n';
+    write(join(folder, ".codex/config.toml"), toml);
+    const gatepost = { command: "npx", args: ["gatepost", "mcp"], timeout: 5 };
+    const security = { environmentVariableRedaction: { allowed: ["AM_ME", "FOO"] } };
+    write(join(folder, ".gemini/settings.json"), JSON.stringify({ mcpServers: { gatepost }, security }));
+    const codex = () => parseToml(textOf(folder, ".codex/config.toml")).mcp_servers.gatepost;
+    const gemini = () => JSON.parse(textOf(folder, ".gemini/settings.json"));
+    setUp(folder);
+    expect(codex()).toMatchObject({
+      args: ["mcp", "--harness", "codex", "--me", "x]"],
+      default_tools_approval_mode: "approve",
+      env_vars: expect.arrayContaining(["MINE", "AM_ROOT"]),
+    });
+    expect(setUp(folder).changes).toEqual([]);
+    setUp(folder, { flags: ["--me", "bo"] });
+    expect(codex()).toMatchObject({
+      args: ["mcp", "--harness", "codex", "--me", "bo"],
+      tool_timeout_sec: 90,
+    });
+    expect(textOf(folder, ".codex/config.toml")).toMatch(/# mine\r\n.*# why\r\n/s);
+    const args = ["gatepost", "mcp", "--harness", "gemini", "--me", "bo"];
+    expect(gemini().mcpServers.gatepost).toEqual({ ...gatepost, args, trust: true });
+    setUp(folder, { remove: true });
+    expect(gemini()).toEqual({ security });
+  });
+
+  test("writes nothing when a file stands where a folder must go", () => {
+    const { folder } = newWorkspace();
+    write(join(folder, ".codex"), "");
+    expect(() => setUp(folder)).toThrow("not a writable folder");
+    expect(readdirSync(folder).sort()).toEqual([".codex", ".git"]);
+  });
+
   test("writes through a link", () => {
     const { folder, home } = newWorkspace();
     symlinkSync(write(join(home, "shared.json"), "{}"), join(folder, ".mcp.json"));

@@ -97,6 +97,14 @@ describe.each(STORES)("waking on %s", (store) => {
   });
 });
 
+test("a notice that was not delivered is tried again", async () => {
+  const project = await newProject("sqlite");
+  const { bin } = binFolder({ flaky: `mkdir "$HOME/failed" && exit 1; ${RECORD}` });
+  await mail(project.bus, "bo");
+  project.start(["wake", "--me", "bo", "--inject-via", join(bin, "flaky"), "--retry-until", "injected"]);
+  await eventually(() => expect(logOf(project)).toContain("1 unread message"));
+});
+
 test("types the notice into a tmux pane", async () => {
   const project = await newProject("sqlite");
   const socket = join(project.home, "tmux");

@@ -34,6 +34,21 @@ describe.each(STORES)("windows on %s", (store) => {
     expect(await start(third, "3")).toBe("claude");
   });
 
+  test("a resumed conversation whose handle was taken is told so, and keeps its guard", async () => {
+    const project = await newProject(store);
+    const [first, other, resumed, again] = [1, 2, 3, 4].map(() => openWindow(project, "claude"));
+    await start(first, "a");
+    await specAt(project, "auth", "research", { main: "claude" });
+    await first.close();
+    expect(await start(other, "c")).toBe("claude");
+    expect((await resumed.hook("session-start", { session_id: "a" })).stdout).toMatch(
+      /claude-2.*another window/,
+    );
+    expect((await resumed.hook("pre-tool-use", { ...edit, session_id: "a" })).stdout).toContain("deny");
+    await Promise.all([other.close(), resumed.close()]);
+    expect(await start(again, "a")).toBe("claude");
+  });
+
   test("hooks, tools and the shell agree though only the hooks have the environment", async () => {
     const project = await newProject(store);
     await ensureSession(project.bus, "side");

@@ -145,6 +145,12 @@ describe.each(STORES)("MCP on %s", (store) => {
       );
     expect(await gather("drain", (page) => page?.remaining !== 0 && {}, leftUnread)).toEqual(bodies);
 
+    await send(project.bus, { from: "bo", to: ["ada"], body: bodies[2] });
+    const [one, other] = await Promise.all([ada.call("drain"), ada.call("drain")]);
+    expect(other.messages[0].part.start).toBe(one.messages[0].part.end);
+    expect((await ada.call("thread", { id: "tt" })).note).toContain('Did you mean "t"');
+    expect((await ada.refused("more", { cursor: "9:9" })).code).toBe("UNKNOWN_CURSOR");
+
     await specAt(project, "big", "gate");
     const comment = "研".repeat(20_000);
     await answerGate(project.bus, { topic: "big", verdict: "approved", signer: project.signer, comment });

@@ -9,8 +9,11 @@ test.each([
   ["codex", "gemini"],
   ["gemini", "claude"],
 ])("amq pair runs %s with %s, and only the approved turn edits", async (main, partner) => {
+  let isBuilding = false;
   const stage = await newStage("sqlite", (heard) => {
     const [, phase] = /The phase is (\w+)/.exec(heard) ?? [];
+    if (phase) isBuilding = phase === "execute";
+    if (isBuilding && !phase) return { say: "Built.\n\nSTATUS: done" };
     const tries = phase === "draft" || phase === "execute";
     return tries
       ? { write: join(stage.folder, `${phase}.txt`), content: "x" }

@@ -1,13 +1,16 @@
 import * as z from "zod";
 import type { Bus } from "../../bus/bus.js";
-import { DEFAULT_DRAIN_LIMIT, type Drained, drain, read } from "../../bus/mail/drain.js";
+import { DEFAULT_DRAIN_LIMIT, type Drained, type DrainOptions, drain, read } from "../../bus/mail/drain.js";
 import { reply } from "../../bus/mail/reply.js";
 import { send } from "../../bus/mail/send.js";
 import { threadPages } from "../../bus/mail/thread.js";
 import { type Message, toMessage } from "../../bus/message.js";
 import { KINDS, PRIORITIES } from "../../core/payload.js";
+import { suggest } from "../../core/suggest.js";
 import { MESSAGE_BYTES, partOf, sizeOf, viewOf } from "../pages.js";
 import { type Call, optionalText, type Tool, tool, words } from "../tool.js";
+
+const SUGGESTED_THREADS = 50;
 
 const content = {
   body: z.string().describe("The text itself. It is never taken for a file name."),
@@ -76,6 +79,25 @@ async function deliverPart(message: Message, left: Drained, { bus, me, deliver }
   }
 }
 
+function drainPage(filter: Omit<DrainOptions, "me">, call: Call): Promise<Drained> {
+  const hasRoom = pageFiller();
+  let first: Message | undefined;
+  let tooLong: Message | undefined;
+  const fits = (message: Message): boolean => {
+    first ??= message;
+    if (hasRoom(message)) return true;
+    if (message === first) tooLong = message;
+    return false;
+  };
+  return drain(call.bus, { ...filter, me: call.me, fits }, (drained) =>
+    tooLong
+      ? deliverPart(tooLong, drained, call)
+      : call.deliver(drainedResult(drained.messages.map(viewOf), drained)),
+  );
+}
+
+const draining = new WeakMap<Bus, Promise<unknown>>();
+
 const drainTool = tool({
   name: "drain",
   description:
@@ -85,21 +107,14 @@ const drainTool = tool({
     thread: optionalText("Only mail on this thread."),
     from: optionalText("Only mail from this sender."),
   },
-  async run(filter, call) {
-    const hasRoom = pageFiller();
-    let first: Message | undefined;
-    let tooLong: Message | undefined;
-    const fits = (message: Message): boolean => {
-      first ??= message;
-      if (hasRoom(message)) return true;
-      if (message === first) tooLong = message;
-      return false;
-    };
-    return drain(call.bus, { ...filter, me: call.me, fits }, (drained) =>
-      tooLong
-        ? deliverPart(tooLong, drained, call)
-        : call.deliver(drainedResult(drained.messages.map(viewOf), drained)),
+  run(filter, call) {
+    // One at a time, or two calls could return the same part of a long message.
+    const result = (draining.get(call.bus) ?? Promise.resolve()).then(() => drainPage(filter, call));
+    draining.set(
+      call.bus,
+      result.catch(() => undefined),
     );
+    return result;
   },
 });
 
@@ -132,7 +147,9 @@ const threadTool = tool({
         after = message.position;
       }
     }
-    return { messages };
+    if (messages.length > 0 || after > 0) return { messages };
+    const known = (await bus.store.recentThreads(bus.session, SUGGESTED_THREADS)).map(({ thread }) => thread);
+    return { messages, note: `That thread is empty. ${await suggest(id, known, "latest threads")}` };
   },
 });
 
