@@ -69,13 +69,13 @@ export function define(command: Command): void {
   command
     .command("permissions")
     .description("Print the NATS permissions that an agent's login needs")
-    .option("--project <name>", "for a project that `init --project` has yet to create (default: this one)")
+    .option("--project <name>", "the project's name on the server (default: this one's)")
     .action((flags: CommonFlags & { project?: string }) => {
       const namespace =
         flags.project === undefined
           ? requireServer(readSettings(locate({ root: flags.root }).root)).namespace
           : checkHandle(flags.project, "project name");
-      return print(toJson(permissionsFor(namespace, { create: flags.project !== undefined }), 2));
+      return print(toJson(permissionsFor(namespace), 2));
     });
 }
 

@@ -85,7 +85,7 @@ function checkReplicas({ version, isCluster, log }: Inspection): Finding {
   return warn(
     name,
     `Only one node of the cluster holds the project${fault ? `, since replicas are not safe on ${version}: ${fault}` : ""}.`,
-    "On 2.15 or later, set the project's three streams to 3 replicas with `nats stream edit`.",
+    "On 2.15 or later, set the project's four streams to 3 replicas with `nats stream edit`.",
   );
 }
 
@@ -131,5 +131,5 @@ async function checkKeys(bus: Bus): Promise<Finding[]> {
   const open = agentsWithoutKeys(control);
   if (open.length === 0) return [ok("Agent keys", "every agent signs what it sends")];
   const next = "Run `amq invite HANDLE` for each, with --here for one on this machine.";
-  return [warn("Agent keys", `Any login can write as ${listOf(open)}, who have no key.`, next)];
+  return [warn("Agent keys", `No key for ${listOf(open)}, so any login can write in such a name.`, next)];
 }

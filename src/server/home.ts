@@ -16,7 +16,7 @@ export interface LocalServer {
   port: number;
   /** The password of the user `system`, who reloads the configuration. */
   system: string;
-  /** The password of the user `operator`, who may remove things from a log. No root or invitation holds it. */
+  /** The password of each project's operator, who may remove things from its log. No root or invitation holds it. */
   operator: string;
 }
 
@@ -37,6 +37,10 @@ export function urlOf({ port }: LocalServer): string {
 
 export function userOf({ namespace, agent }: Omit<Grant, "password">): string {
   return `${agent ?? ""}@${namespace}`;
+}
+
+export function operatorOf(namespace: string): string {
+  return `operator.${namespace}`;
 }
 
 export function grantPath(grant: Omit<Grant, "password">): string {
@@ -75,11 +79,22 @@ function configurationOf({ port, system, operator }: LocalServer): object {
     .filter((name) => name.endsWith(".json"))
     .sort()
     .flatMap((name) => readGrant(join(folder, name)) ?? []);
-  const users = grants.map((grant) => ({
-    user: userOf(grant),
-    password: grant.password,
-    permissions: permissionsFor(grant.namespace, { create: grant.agent === undefined }),
-  }));
+  // Permissions alone would not keep projects apart: they do not cover a reply's subject or a stream's sources.
+  const accountOf = (namespace: string): object => ({
+    jetstream: "enabled",
+    imports: [{ service: { account: "SYS", subject: SETTINGS_REQUEST } }],
+    users: [
+      { user: operatorOf(namespace), password: operator },
+      ...grants
+        .filter((grant) => grant.namespace === namespace)
+        .map((grant) => ({
+          user: userOf(grant),
+          password: grant.password,
+          permissions: permissionsFor(namespace, { create: grant.agent === undefined }),
+        })),
+    ],
+  });
+  const namespaces = [...new Set(grants.map(({ namespace }) => namespace))];
   return {
     host: LOOPBACK,
     port,
@@ -89,11 +104,7 @@ function configurationOf({ port, system, operator }: LocalServer): object {
     system_account: "SYS",
     accounts: {
       SYS: { users: [{ user: "system", password: system }], exports: [{ service: SETTINGS_REQUEST }] },
-      GATEPOST: {
-        jetstream: "enabled",
-        users: [{ user: "operator", password: operator }, ...users],
-        imports: [{ service: { account: "SYS", subject: SETTINGS_REQUEST } }],
-      },
+      ...Object.fromEntries(namespaces.map((namespace) => [`GP_${namespace}`, accountOf(namespace)])),
     },
   };
 }

@@ -15,7 +15,10 @@ export interface Permissions {
   subscribe?: SubjectRules | undefined;
 }
 
-/** All that Gatepost needs in one project, and nothing in any other. With `create`, enough for `init` too. */
+/**
+ * All that an agent needs in one project. `create` adds what `init` needs, and is only for a project
+ * with an account to itself: a new stream can copy any other in its account.
+ */
 export function permissionsFor(
   namespace: string,
   { create = false }: { create?: boolean } = {},

@@ -3,6 +3,7 @@ import { codeOf, usageError } from "../core/errors.js";
 import { randomSecret } from "../core/secrets.js";
 import {
   type Connecting,
+  isSameUrl,
   type Login,
   normalised,
   type ServerAddress,
@@ -12,6 +13,7 @@ import {
   type Grant,
   grantPath,
   type LocalServer,
+  operatorOf,
   readGrant,
   readLocalServer,
   urlOf,
@@ -43,7 +45,8 @@ export async function settleServer(address: Connecting, namespace: string): Prom
 export function asOperator(server: ServerSettings, given: Connecting = {}): ServerSettings {
   const named = normalised({ ...given, url: given.url ?? server.url });
   const local = localServerOf(server);
-  const login = named.login ?? (local ? { user: "operator", password: local.operator } : server.login);
+  const login =
+    named.login ?? (local ? { user: operatorOf(server.namespace), password: local.operator } : server.login);
   return { ...server, url: named.url, tls: named.tls ?? server.tls, login };
 }
 
@@ -70,7 +73,6 @@ export async function withdrawLogin(local: LocalServer, grant: Omit<Grant, "pass
 }
 
 function localServerAt({ url }: ServerAddress): LocalServer | undefined {
-  const loopback = url.replace("//localhost:", "//127.0.0.1:");
-  const local = loopback.startsWith("nats://127.0.0.1:") ? readLocalServer() : undefined;
-  return local && urlOf(local) === loopback ? local : undefined;
+  const local = /\/\/(localhost|127\.0\.0\.1):/.test(url) ? readLocalServer() : undefined;
+  return local && isSameUrl(urlOf(local), url) ? local : undefined;
 }

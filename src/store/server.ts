@@ -57,6 +57,12 @@ export function redactUrl(url: string): string {
   return normalised({ url }).url;
 }
 
+export function isSameUrl(one: string, other: string): boolean {
+  const spelled = (url: string): string =>
+    redactUrl(url).replaceAll("//localhost:", "//127.0.0.1:").split(",").sort().join();
+  return spelled(one) === spelled(other);
+}
+
 function parseUrl(text: string, index: number): URL {
   const hasScheme = SCHEME.test(text);
   const full = hasScheme ? text : `nats://${text}`;

@@ -53,7 +53,7 @@ test("ids, read state, open topics and approvals arrive intact, and the old stor
 
   const command = `migrate --to ${inject("natsUrl")}`;
   expect(await project.ok(command)).toMatchObject({ outcome: "moved", entries: before.length });
-  expect(await project.ok(command)).toMatchObject({ outcome: "unchanged" });
+  expect(await project.ok(command.replace("127.0.0.1", "localhost"))).toMatchObject({ outcome: "unchanged" });
   const bus = await project.open();
   expect(bus.settings.server.url).toBe(inject("natsUrl"));
   expect(await contentsOf(bus.store)).toEqual(before);

@@ -69,6 +69,14 @@ describe("the local server", () => {
         expect(await nats.subscribe("_INBOX.>", { callback: () => undefined }).closed).toBeInstanceOf(Error);
       }
 
+      // Even a login with every right finds nothing of the other project in its account.
+      const { operator } = JSON.parse(
+        readFileSync(join(host.home, ".gatepost", "server", "server.json"), "utf8"),
+      );
+      const asOperator = await plainClient(url, { user: "operator.p", pass: operator });
+      const { streams } = (await asOperator.request("$JS.API.STREAM.NAMES", "", { timeout: 20_000 })).json();
+      expect(streams).toEqual(["GP_p_BOX", "GP_p_ID", "GP_p_LOG", "GP_p_STATE"]);
+
       const watching = guest.start("watch --me bo --timeout 0");
       expect(await host.ok(`revoke bo --key ${key}`)).toEqual({ agent: "bo", login_withdrawn: true });
       expect((await watching.done).stderr).toMatch(/refused the login|not on the roster/);

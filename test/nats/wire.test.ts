@@ -1,10 +1,13 @@
-import { createPrivateKey, sign } from "node:crypto";
+import { createPrivateKey, randomUUID, sign } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encode } from "@msgpack/msgpack";
 import { headers } from "@nats-io/transport-node";
 import { describe, expect, inject, test } from "vitest";
+import { mailElsewhere } from "../../src/bus/mail/inbox.js";
+import { ensureSession } from "../../src/bus/project/sessions.js";
 import { inviteHere } from "../../src/bus/teams/invite.js";
+import { idForKey } from "../../src/core/ids.js";
 import { drain, list, readThread, send, specStatus, status } from "../../src/index.js";
 import { collect } from "../../src/store/port.js";
 import { newProject } from "../support/project.js";
@@ -43,17 +46,20 @@ async function foreignClient(root: string) {
   };
   const cas = (seq: number) => ({ "Nats-Expected-Last-Subject-Sequence": seq });
 
-  async function sendEnvelope({ id, thread, from, to }, envelope: Uint8Array) {
+  async function sendEnvelope({ id, thread, from, to, dies = false }, envelope: Uint8Array) {
+    const write = randomUUID();
     const after = (await get("LOG", { last_by_subj: `gp.${ns}.log.${threadTokens(thread)}` }))?.seq ?? 0;
-    await put(`state.id.%.${token(id)}`, [{ thread, after, to, urgent: false }], cas(0));
+    await put(`id.%.${token(id)}`, { thread, after, write, to, urgent: false }, cas(0));
     for (const agent of to) {
-      const pointer = { id, thread, after, size: envelope.length };
+      const pointer = { id, thread, after, write, size: envelope.length };
       await put(`box.new.%.${agent}.normal`, pointer);
       await put(`box.all.%.${agent}.normal.${from}`, pointer);
     }
+    if (dies) return;
     await put(`log.${threadTokens(thread)}`, envelope, {
       ...cas(after),
       "Gatepost-Id": encodeURIComponent(id),
+      "Gatepost-Write": write,
     });
     nats.publish(`gp.${ns}.bell.thread.${threadTokens(thread)}`);
     for (const agent of to) nats.publish(`gp.${ns}.bell.inbox.%.${agent}`);
@@ -130,6 +136,25 @@ test("a client that knows only docs/wire.md sends a signed message and reads the
   expect(await bus.store.deliveries("", id)).toMatchObject([{ state: "read" }]);
 });
 
+test("a sender that died before its commit reaches nobody, even when its key is used for other mail", async () => {
+  const { bus, root } = await newProject("nats");
+  const client = await foreignClient(root);
+  const dying = { thread: "t", from: "bo", to: ["ada"], dies: true };
+  await client.sendEnvelope({ ...dying, id: idForKey("bo", "t", "key") }, Buffer.from("x"));
+  await client.sendEnvelope({ ...dying, id: "other", thread: "quiet" }, Buffer.from("x"));
+  await ensureSession(bus, "elsewhere");
+  expect(await mailElsewhere(bus.inSession("elsewhere"), "ada")).toEqual([]);
+  const { id } = await send(bus, {
+    from: "bo",
+    to: ["cy"],
+    thread: "t",
+    body: "For cy.",
+    idempotencyKey: "key",
+  });
+  expect((await drain(bus, { me: "ada" })).messages).toEqual([]);
+  expect(await bus.store.deliveries("", id)).toMatchObject([{ agent: "cy" }]);
+});
+
 describe("a raw publish", () => {
   test("of a forged sender is ignored, whether unsigned or signed by another", async () => {
     const project = await newProject("nats");
@@ -149,7 +174,31 @@ describe("a raw publish", () => {
       ...(await drain(bus, { me: "ada" })).messages,
     ];
     expect(shown).toHaveLength(4);
-    for (const message of shown) expect(message).toMatchObject({ from: "", body: "", ignored: /signature/ });
+    for (const message of shown)
+      expect(message).toMatchObject({ from: "", body: "", ignored: expect.stringContaining("signature") });
+  });
+
+  test("of a signed message's bytes is a copy to every reader, whatever is added to the index", async () => {
+    const { bus, root, signer } = await newProject("nats");
+    await inviteHere(bus, { agent: "ada", signer });
+    const note = { from: "ada", to: ["bo"], thread: "ops", body: "Deploy.", idempotencyKey: "key" };
+    const { id } = await send(bus, note);
+    await send(bus, { ...note, body: "Stop.", idempotencyKey: undefined });
+    const client = await foreignClient(root);
+    const after = await bus.store.lastPosition();
+    await client.put(`id.%.${id}`, Buffer.from("junk"));
+    await client.put(`id.%.${id}`, { thread: "ops", after, write: "w", to: ["cy"], urgent: false });
+    const { envelope } = await bus.store.get("", id);
+    await client.put("log.%.%.ops", envelope, { "Gatepost-Id": id, "Gatepost-Write": "w" });
+
+    for (const range of [{ limit: 1 }, { after }]) {
+      expect(await readThread(bus, { id: "ops", ...range })).toMatchObject([
+        { body: "", ignored: expect.stringContaining("copy") },
+      ]);
+    }
+    expect((await readThread(bus, { id: "ops" })).map(({ body }) => body)).toEqual(["Deploy.", "Stop.", ""]);
+    expect(await bus.store.deliveries("", id)).toMatchObject([{ agent: "bo" }]);
+    expect(await send(bus, note)).toMatchObject({ id, duplicate: true });
   });
 
   test("of a message out of phase moves nothing", async () => {
@@ -182,10 +231,10 @@ describe("a raw publish", () => {
       Buffer.alloc(0),
       Buffer.from([0xdd, 0xff, 0xff, 0xff, 0xff]),
       null,
-      [null, { thread: long, after: 0, to: ["bo"], urgent: false }],
-      { id: long, thread: "t", after: 0 },
-      { id: "x", thread: long, after: 0 },
-      { id: "x", thread: "t", after: -1.5 },
+      { thread: long, after: 0, write: "", to: ["bo"], urgent: false },
+      { id: long, thread: "t", after: 0, write: "" },
+      { id: "x", thread: long, after: 0, write: "" },
+      { id: "x", thread: "t", after: -1.5, write: "" },
       { state: "read", claims: "many" },
     ];
     const subjects = [
@@ -199,7 +248,7 @@ describe("a raw publish", () => {
       "box.new.%.bo.urgent",
       "box.all.%.bo.normal.ada",
       "box.queue.%.%.t",
-      "state.id.%.x",
+      "id.%.x",
       "state.record.seen./bo",
     ];
     for (const subject of subjects) for (const data of junk) await client.put(subject, data);

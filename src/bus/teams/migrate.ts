@@ -5,7 +5,7 @@ import { checkHandle } from "../../core/names.js";
 import { settleServer } from "../../server/settle.js";
 import { DATABASE_FILE, openStore } from "../../store/open.js";
 import { collect, PAGE, type Store } from "../../store/port.js";
-import { type Connecting, redactUrl, type ServerSettings } from "../../store/server.js";
+import { type Connecting, isSameUrl, type ServerSettings } from "../../store/server.js";
 import { fence, hasMoved, trackDeliveries } from "../../store/sqlite/fence.js";
 import type { SqliteStore } from "../../store/sqlite/store.js";
 import { Bus, openBus } from "../bus.js";
@@ -16,6 +16,7 @@ import { newNamespace } from "../project/init.js";
 import { moveTeamSettings, saveTeamSettings } from "../project/team.js";
 import { locate, type RootOptions } from "../root.js";
 import { adoptStagedSettings, readSettings, writeSettings } from "../settings.js";
+import { requireServer } from "./keys.js";
 
 /** Writers wait during the last round only, so rounds are repeated until one has little to do. */
 const FEW_CHANGES = 200;
@@ -49,8 +50,8 @@ export async function migrate(options: MigrateOptions): Promise<Migrated> {
   const moved = !readSettings(root).server && (await moveFrom(root, options));
   adoptStagedSettings(root);
   rmSync(join(root, CACHE_FOLDER), { recursive: true, force: true, maxRetries: 3 });
-  const { url, namespace } = readSettings(root).server ?? { url: "another place", namespace: "" };
-  if (url !== redactUrl(options.to.url) || namespace !== (options.project ?? namespace)) {
+  const { url, namespace } = requireServer(readSettings(root));
+  if (!isSameUrl(url, options.to.url) || namespace !== (options.project ?? namespace)) {
     throw new GatepostError(
       "context",
       "ON_A_SERVER",

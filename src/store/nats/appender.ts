@@ -4,7 +4,7 @@ import type { AppendResult, NewEntry } from "../port.js";
 import { withoutDoubt } from "./failures.js";
 import type { Ids, Placed } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
-import { idHeader } from "./layout.js";
+import { entryHeaders, newPlace } from "./layout.js";
 import type { Log } from "./log.js";
 import type { Queues } from "./queues.js";
 
@@ -65,14 +65,19 @@ export class Appender {
   }
 
   private async attempt(entry: Placed, head: number): Promise<AppendResult> {
+    const place = newPlace(entry, head);
     const [reservation, pointers] = await Promise.all([
-      this.ids.reserve(entry, head, head),
-      this.inboxes.announce(entry, head),
+      this.ids.reserve(entry, place, head),
+      this.inboxes.announce(entry, place),
     ]);
-    if (reservation === "reserved" || reservation === "renewed") {
-      if (reservation === "renewed") await this.inboxes.preset(entry);
+    if (reservation === "reserved") {
       const subject = this.log.subjects.thread(entry);
-      const position = await this.log.stream.put(subject, entry.envelope, head, idHeader(entry.id));
+      const position = await this.log.stream.put(
+        subject,
+        entry.envelope,
+        head,
+        entryHeaders(entry.id, place),
+      );
       if (position !== undefined) return { outcome: "appended", position };
     }
     await this.inboxes.withdraw(pointers);

@@ -13,7 +13,7 @@ import {
 } from "../port.js";
 import { batchesOf } from "./batches.js";
 import type { Ids, Placed } from "./ids.js";
-import { type BoxPointer, decodeBoxPointer, decodeDeliveryState, toState } from "./layout.js";
+import { type BoxPointer, decodeBoxPointer, decodeDeliveryState, type Place, toState } from "./layout.js";
 import type { Log } from "./log.js";
 import type { Stream } from "./stream.js";
 import type { PointerList } from "./subjects.js";
@@ -38,12 +38,12 @@ export class Inboxes {
   ) {}
 
   /** Tells each recipient where the entry will be, and returns the pointers' sequences. */
-  announce(entry: Placed, after: number): Promise<number[]> {
-    const { id, session, thread, envelope, urgent, sender = "" } = entry;
+  announce(entry: Placed, place: Place): Promise<number[]> {
+    const { id, session, envelope, urgent, sender = "" } = entry;
     const stateOf = statesByAgent(entry.states);
     return Promise.all(
       entry.recipients.flatMap((agent) => {
-        const pointer = { id, thread, after, size: envelope.length, initial: stateOf.get(agent) };
+        const pointer = { ...place, id, size: envelope.length, initial: stateOf.get(agent) };
         const box = boxOf(pointer.initial ?? UNREAD);
         const lists: PointerList[] = box === "new" || box === "dead" ? ["all", box] : ["all"];
         return lists.map((list) =>
@@ -53,22 +53,13 @@ export class Inboxes {
     );
   }
 
-  /** Writes down the states of an entry from another store, where older pointers may tell of older states. */
-  async preset({ session, id, states }: Placed): Promise<void> {
-    await Promise.all(
-      [...statesByAgent(states)].map(([agent, state]) =>
-        this.state.publish(this.log.subjects.delivery({ session, agent }, id), JSON.stringify(state)),
-      ),
-    );
-  }
-
   async withdraw(sequences: readonly number[]): Promise<void> {
     await Promise.all(sequences.map((seq) => this.discard(seq)));
   }
 
   async *list(query: InboxQuery): Pages<InboxItem> {
     const subject = this.log.subjects.pointers(listOf(query.box), query, query.urgentOnly || undefined);
-    // A repeated attempt at one send can leave two pointers to it.
+    // A publish that had to be repeated can leave two pointers to one entry.
     const seen = new Set<number>();
     const undecided = new Set<Pointed>();
     const resolveAll = async (group: readonly Pointed[]): Promise<InboxItem[]> =>
@@ -93,12 +84,14 @@ export class Inboxes {
     const seen = new Set<number>();
     for await (const group of this.groups(this.log.subjects.pointers("all", { session }, undefined, agent))) {
       const places = new Map(
-        group.flatMap(({ pointer }) => (pointer ? [[`${pointer.after} ${pointer.id}`, pointer]] : [])),
+        group.flatMap(({ pointer }) => (pointer ? [[`${pointer.write} ${pointer.id}`, pointer]] : [])),
       );
       const found = await Promise.all(
-        [...places.values()].map(async ({ id, thread, after }) => {
-          const entry = await this.log.entryAfter({ session, thread }, after);
-          return entry?.id === id && !seen.has(entry.position) && seen.add(entry.position) ? [entry] : [];
+        [...places.values()].map(async (pointer) => {
+          const entry = await this.log.follow(session, pointer.id, pointer);
+          return typeof entry === "object" && !seen.has(entry.position) && seen.add(entry.position)
+            ? [entry]
+            : [];
         }),
       );
       const entries = found.flat().sort((one, other) => one.position - other.position);
@@ -185,15 +178,15 @@ export class Inboxes {
     undecided.delete(pointed);
     if (!pointer) return this.discard(seq);
     const [entry, delivery] = await Promise.all([
-      this.log.entryAfter({ session: query.session, thread: pointer.thread }, pointer.after),
+      this.log.follow(query.session, pointer.id, pointer),
       this.delivery(query, { id: pointer.id, position: 0 }, pointer.initial),
     ]);
     // Its sender has yet to commit, or died first. The thread's next entry settles which.
-    if (!entry) {
+    if (entry === "open") {
       undecided.add(pointed);
       return undefined;
     }
-    if (entry.id !== pointer.id) return this.discard(seq);
+    if (entry === "lost") return this.discard(seq);
     if (boxOf(delivery) !== query.box) {
       const moveUndecided = (pointer.since ?? -1) >= delivery.revision;
       return query.box === "cur" || moveUndecided ? undefined : this.discard(seq);
@@ -217,11 +210,12 @@ export class Inboxes {
     const { session, id, revision: since } = delivery;
     const located = await this.ids.locate(session, id);
     if (!located) return undefined;
-    const { thread, after, urgent } = located.pointer;
+    const { thread, after, write, urgent } = located.pointer;
     const pointer = {
       id,
       thread,
       after,
+      write,
       size: located.entry.envelope.length,
       since,
       initial: toState(delivery),

@@ -1,10 +1,13 @@
 import type { MsgHdrs } from "@nats-io/transport-node";
+import { randomId } from "../../core/ids.js";
 import { isRecord } from "../../core/json.js";
 import { LIMITS } from "../../core/limits.js";
 import type { DeliveryState, LoadedEntry } from "../port.js";
 
 /** The header of a log message that holds its id. */
 const ID_HEADER = "Gatepost-Id";
+/** The header by which a writer, or a pointer, knows its own attempt. */
+export const WRITE_HEADER = "Gatepost-Write";
 const STATES = ["unread", "claimed", "read", "dead", "discarded"] as const;
 
 export interface StreamMessage {
@@ -21,11 +24,13 @@ export interface StreamMessage {
 export interface Place {
   thread: string;
   after: number;
+  /** Names the attempt. Another attempt at the same id may have had other recipients. */
+  write: string;
 }
 
 type AgentState = LoadedEntry["states"][number];
 
-/** The index holds a list of these for each id: one for each attempt that may yet succeed, or has. */
+/** The index holds one of these for each attempt at an id. */
 export interface IdPointer extends Place {
   to: string[];
   urgent: boolean;
@@ -53,8 +58,12 @@ export function headerOf(message: StreamMessage, name: string): string {
   }
 }
 
-export function idHeader(id: string): Record<string, string> {
-  return { [ID_HEADER]: encodeURIComponent(id) };
+export function newPlace({ thread }: { thread: string }, after: number): Place {
+  return { thread, after, write: randomId(12) };
+}
+
+export function entryHeaders(id: string, { write }: Place): Record<string, string> {
+  return { [ID_HEADER]: encodeURIComponent(id), [WRITE_HEADER]: write };
 }
 
 export function idOf(message: StreamMessage): string {
@@ -69,17 +78,17 @@ export function idOf(message: StreamMessage): string {
 
 // These are checked by hand: each zod schema would cost a command start-up time.
 
-export function decodeIdPointers(message: StreamMessage | undefined): IdPointer[] {
+export function decodeIdPointer(message: StreamMessage): IdPointer | undefined {
   const json = jsonOf(message);
-  return Array.isArray(json) ? json.filter(isIdPointer) : [];
+  return isIdPointer(json) ? json : undefined;
 }
 
 export function decodeBoxPointer(message: StreamMessage): BoxPointer | undefined {
   const json = jsonOf(message);
   if (!isPlace(json) || !isText(json.id, LIMITS.idBytes)) return undefined;
-  const { thread, after, id, size, since, initial } = json;
+  const { thread, after, write, id, size, since, initial } = json;
   const countIn = (value: unknown): number | undefined => (isCount(value) ? value : undefined);
-  return { thread, after, id, size: countIn(size), since: countIn(since), initial: toState(initial) };
+  return { thread, after, write, id, size: countIn(size), since: countIn(since), initial: toState(initial) };
 }
 
 export function decodeDeliveryState(message: StreamMessage | undefined): DeliveryState | undefined {
@@ -112,7 +121,12 @@ function isIdPointer(value: unknown): value is IdPointer {
 }
 
 function isPlace(value: unknown): value is Place & Record<string, unknown> {
-  return isRecord(value) && isText(value.thread, LIMITS.threadBytes) && isCount(value.after);
+  return (
+    isRecord(value) &&
+    isText(value.thread, LIMITS.threadBytes) &&
+    isCount(value.after) &&
+    typeof value.write === "string"
+  );
 }
 
 /** Such text ends up in subjects, and a server drops the connection over one that is too long. */

@@ -2,12 +2,19 @@ import { randomId } from "../../core/ids.js";
 import { type LoadedEntry, PAGE } from "../port.js";
 import type { Appender } from "./appender.js";
 import { batchesOf } from "./batches.js";
-import type { Ids } from "./ids.js";
+import type { Ids, Reservation } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
-import { idHeader } from "./layout.js";
+import { entryHeaders, newPlace } from "./layout.js";
 import type { Log } from "./log.js";
 
 const DELIVERIES_IN_A_RUN = 4096;
+
+interface Planned {
+  entry: LoadedEntry;
+  subject: string;
+  fields: Record<string, string | number>;
+  preparing: Promise<{ reservation: Reservation; pointers: number[] }>;
+}
 
 /** Writes many entries in runs, at positions worked out beforehand, so that their writes can overlap. */
 export class Loader {
@@ -45,48 +52,39 @@ export class Loader {
       return { committed: Number(outcome === "appended"), left: [] };
     }
     const start = await this.log.stream.lastSequence();
-    const preparing = entries.map((entry, index) => this.prepare(entry, start + index));
-    const isReady = async (index: number): Promise<boolean> =>
-      (await preparing[index])?.pointers !== undefined;
+    const planned = entries.map((entry, index) => this.plan(entry, start + index));
     const [prepared, committed] = await Promise.all([
-      Promise.all(preparing),
-      this.isReplicated
-        ? this.commitInTurn(entries, start, isReady)
-        : this.commitAtOnce(entries, start, isReady),
+      Promise.all(planned.map(({ preparing }) => preparing)),
+      this.isReplicated ? this.commitInTurn(planned) : this.commitAtOnce(planned),
     ]);
-    await this.inboxes.withdraw(prepared.slice(committed).flatMap(({ pointers }) => pointers ?? []));
-    return {
-      committed,
-      left: entries.filter((_, index) => index >= committed && !prepared[index]?.isStored),
-    };
+    await this.inboxes.withdraw(prepared.slice(committed).flatMap(({ pointers }) => pointers));
+    const isLeft = (_: unknown, index: number): boolean =>
+      index >= committed && prepared[index]?.reservation !== "duplicate";
+    return { committed, left: entries.filter(isLeft) };
   }
 
-  private async prepare(
-    entry: LoadedEntry,
-    after: number,
-  ): Promise<{ pointers?: number[]; isStored?: boolean }> {
-    const reservation = await this.ids.reserve(entry, after, 0);
-    if (reservation === "duplicate" || reservation === "conflict")
-      return { isStored: reservation === "duplicate" };
-    if (reservation === "renewed") await this.inboxes.preset(entry);
-    return { pointers: await this.inboxes.announce(entry, after) };
+  /** Starts writing the entry's pointers. */
+  private plan(entry: LoadedEntry, after: number): Planned {
+    const place = newPlace(entry, after);
+    const preparing = this.ids.reserve(entry, place, 0).then(async (reservation) => {
+      return {
+        reservation,
+        pointers: reservation === "reserved" ? await this.inboxes.announce(entry, place) : [],
+      };
+    });
+    const fields = { ...entryHeaders(entry.id, place), "Nats-Expected-Last-Sequence": after };
+    return { entry, subject: this.log.subjects.thread(entry), fields, preparing };
   }
 
   /** Each entry expects the one before it to be the stream's last, so another writer's message ends the run. */
-  private async commitAtOnce(
-    entries: readonly LoadedEntry[],
-    start: number,
-    isReady: IsReady,
-  ): Promise<number> {
+  private async commitAtOnce(planned: readonly Planned[]): Promise<number> {
     const run = randomId(10);
     const commits: Promise<number | undefined>[] = [];
-    for (const [index, entry] of entries.entries()) {
-      if (!(await isReady(index))) break;
+    for (const [index, { entry, subject, fields, preparing }] of planned.entries()) {
+      if ((await preparing).reservation !== "reserved") break;
       const chain = index > 0 && { "Nats-Expected-Last-Msg-Id": `${run}.${index - 1}` };
-      const fields = { ...placing(entry, start + index), "Nats-Msg-Id": `${run}.${index}`, ...chain };
-      const commit = this.log.stream.publish(this.log.subjects.thread(entry), entry.envelope, fields, {
-        once: true,
-      });
+      const chained = { ...fields, "Nats-Msg-Id": `${run}.${index}`, ...chain };
+      const commit = this.log.stream.publish(subject, entry.envelope, chained, { once: true });
       // A failure is thrown below, which may be some turns away.
       commit.catch(() => undefined);
       commits.push(commit);
@@ -95,31 +93,15 @@ export class Loader {
   }
 
   /** Each replica checks a last message id against its own memory, so one that had restarted could disagree. */
-  private async commitInTurn(
-    entries: readonly LoadedEntry[],
-    start: number,
-    isReady: IsReady,
-  ): Promise<number> {
+  private async commitInTurn(planned: readonly Planned[]): Promise<number> {
     const heads = new Map<string, number>();
-    for (const [index, entry] of entries.entries()) {
-      if (!(await isReady(index))) return index;
-      const subject = this.log.subjects.thread(entry);
+    for (const [index, { entry, subject, fields, preparing }] of planned.entries()) {
+      if ((await preparing).reservation !== "reserved") return index;
       const head = heads.get(subject) ?? (await this.log.head(entry));
-      const position = await this.log.stream.put(
-        subject,
-        entry.envelope,
-        head,
-        placing(entry, start + index),
-      );
+      const position = await this.log.stream.put(subject, entry.envelope, head, fields);
       if (position === undefined) return index;
       heads.set(subject, position);
     }
-    return entries.length;
+    return planned.length;
   }
-}
-
-type IsReady = (index: number) => Promise<boolean>;
-
-function placing({ id }: LoadedEntry, after: number): Record<string, string | number> {
-  return { ...idHeader(id), "Nats-Expected-Last-Sequence": after };
 }

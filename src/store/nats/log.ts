@@ -1,6 +1,6 @@
 import { PAGE, type Pages, type StoredEntry, type ThreadInfo, type ThreadKey } from "../port.js";
 import { batchesOf } from "./batches.js";
-import { idOf, type StreamMessage } from "./layout.js";
+import { headerOf, idOf, type Place, type StreamMessage, WRITE_HEADER } from "./layout.js";
 import type { Link } from "./link.js";
 import { type Range, Stream } from "./stream.js";
 import type { Subjects } from "./subjects.js";
@@ -10,6 +10,8 @@ const STRAY: ThreadKey = { session: "", thread: "(on no thread)" };
 /** Reads the log stream, which has a subject for each thread. */
 export class Log {
   readonly stream: Stream;
+  /** Entries that were reached through a pointer. */
+  readonly followed: WeakSet<StoredEntry> = new WeakSet();
 
   constructor(
     link: Link,
@@ -22,10 +24,18 @@ export class Log {
     return (await this.stream.last(this.subjects.thread(key)))?.seq ?? 0;
   }
 
-  /** What a pointer points at: the thread's first entry after a position, whoever won that place. */
-  async entryAfter(key: ThreadKey, after: number): Promise<StoredEntry | undefined> {
-    const message = await this.stream.next(this.subjects.thread(key), after);
-    return message && toEntry(key, message);
+  /** What a pointer leads to: its entry, a place that another took, or one that nobody has taken yet. */
+  async follow(
+    session: string,
+    id: string,
+    { thread, after, write }: Place,
+  ): Promise<StoredEntry | "lost" | "open"> {
+    const message = await this.stream.next(this.subjects.thread({ session, thread }), after);
+    if (!message) return "open";
+    const entry = toEntry({ session, thread }, message);
+    if (entry.id !== id || headerOf(message, WRITE_HEADER) !== write) return "lost";
+    this.followed.add(entry);
+    return entry;
   }
 
   async *thread(key: ThreadKey, range: Range): Pages<StoredEntry> {

@@ -66,6 +66,7 @@ async function createStreams(link: Link, subjects: Subjects, given: number | und
     });
   try {
     await create(subjects.boxStream, "box", {});
+    await create(subjects.idStream, "id", { deny_delete: true });
     await create(subjects.stateStream, "state", { deny_delete: true, max_msgs_per_subject: 1 });
     // Archiving purges the start of a thread. Whose login may purge is for the server's permissions to say.
     await create(subjects.logStream, "log", { deny_delete: true, deny_purge: false });

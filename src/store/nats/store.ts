@@ -37,7 +37,7 @@ import { fromToken, Subjects } from "./subjects.js";
 /** Room in a publish for its headers. */
 const HEADER_BYTES = 1024;
 
-/** The store for teams: three JetStream streams for each project. */
+/** The store for teams: four JetStream streams for each project. */
 export class NatsStore implements Store {
   readonly maxEnvelopeBytes: number;
   private readonly state: Stream;
@@ -68,7 +68,7 @@ export class NatsStore implements Store {
     this.maxEnvelopeBytes = Math.min(link.info.max_payload - HEADER_BYTES, MAX_ENVELOPE_BYTES);
     this.state = new Stream(link, subjects.stateStream);
     this.log = new Log(link, subjects);
-    this.ids = new Ids(this.log, this.state);
+    this.ids = new Ids(this.log, new Stream(link, subjects.idStream));
     const boxes = new Stream(link, subjects.boxStream);
     this.inboxes = new Inboxes(this.log, this.ids, boxes, this.state);
     this.appender = new Appender(this.log, this.ids, this.inboxes, new Queues(link, boxes, subjects));
@@ -114,6 +114,21 @@ export class NatsStore implements Store {
 
   get(session: string, id: string): Promise<StoredEntry | undefined> {
     return this.guard(async () => (await this.ids.locate(session, id))?.entry);
+  }
+
+  /** A server takes whatever is published, so only the index tells which entry with an id came first. */
+  copiesAmong(entries: readonly StoredEntry[]): Promise<StoredEntry[]> {
+    return this.guard(async () => {
+      const copies: StoredEntry[] = [];
+      const unchecked = entries.filter((entry) => !this.log.followed.has(entry));
+      for (const batch of batchesOf(unchecked, PAGE.most, ({ envelope }) => envelope.length / PAGE.bytes)) {
+        const firsts = await Promise.all(batch.map(({ session, id }) => this.ids.locate(session, id)));
+        copies.push(
+          ...batch.filter(({ position }, index) => (firsts[index]?.entry.position ?? position) < position),
+        );
+      }
+      return copies;
+    });
   }
 
   threads(filter: { session?: string | undefined; family?: string } = {}): Promise<ThreadInfo[]> {

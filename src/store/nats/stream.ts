@@ -5,11 +5,9 @@ import { randomId } from "../../core/ids.js";
 import { PAGE, type Pages } from "../port.js";
 import { consume } from "./bulk.js";
 import { API, ApiError, hasCode, InDoubt, isOverLimit } from "./failures.js";
-import { headerOf, type StreamMessage } from "./layout.js";
+import { headerOf, type StreamMessage, WRITE_HEADER } from "./layout.js";
 import type { Link, RequestOptions } from "./link.js";
 
-/** Tells a writer who heard no answer whether the message in the place that it wanted is its own. */
-const WRITE_HEADER = "Gatepost-Write";
 const LOOKS_AT_A_DOUBTFUL_WRITE = 100;
 /** A consumer costs about as much to set up as this many single reads. */
 const READS_BEFORE_CONSUMER = 12;
@@ -58,7 +56,7 @@ export class Stream {
     expected: number,
     fields?: Headers,
   ): Promise<number | undefined> {
-    const write = randomId(12);
+    const write = fields?.[WRITE_HEADER] ?? randomId(12);
     const all = { ...fields, "Nats-Expected-Last-Subject-Sequence": expected, [WRITE_HEADER]: write };
     let doubtful = false;
     const onDoubt = (): void => {

@@ -28,6 +28,7 @@ export class Subjects {
   readonly logStream: string;
   readonly boxStream: string;
   readonly stateStream: string;
+  readonly idStream: string;
   readonly prefix: string;
   /** Replies have a prefix for each project, so that a login can be kept from hearing another's. */
   readonly replies: string;
@@ -37,11 +38,12 @@ export class Subjects {
     this.replies = `_INBOX.gp.${namespace}`;
     this.logStream = `GP_${namespace}_LOG`;
     this.boxStream = `GP_${namespace}_BOX`;
+    this.idStream = `GP_${namespace}_ID`;
     this.stateStream = `GP_${namespace}_STATE`;
   }
 
   get streams(): string[] {
-    return [this.logStream, this.boxStream, this.stateStream];
+    return [this.logStream, this.idStream, this.boxStream, this.stateStream];
   }
 
   thread(key: ThreadKey): string {
@@ -92,7 +94,7 @@ export class Subjects {
   }
 
   id(session: string, id: string): string {
-    return `${this.prefix}.state.id.${token(session)}.${token(id)}`;
+    return `${this.prefix}.id.${token(session)}.${token(id)}`;
   }
 
   delivery({ session, agent }: InboxKey, id: string): string {
