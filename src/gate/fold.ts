@@ -15,7 +15,10 @@ export const topicFold: Fold<Topic> = {
   initial: () => ({ gates: [], interventions: [], ignored: [], digests: new Set(), breaks: [] }),
   step(topic, entry) {
     const { id, prev } = entry.payload;
-    if (isArchiveMark(entry) && isArchivable(topic, entry.payload.thread)) topic.archived = true;
+    if (isArchiveMark(entry) && isArchivable(topic, entry.payload.thread)) {
+      // A reader that saw the topic forgets it, to agree with one that finds only the mark.
+      Object.assign(topic, { archived: true, spec: undefined, gates: [], interventions: [], ignored: [] });
+    }
     if (topic.archived) {
       if (!isArchiveMark(entry)) topic.ignored.push({ position: entry.position, id, ...ARCHIVED });
       return;

@@ -61,7 +61,9 @@ function admit(journal: Journal, message: RunMessage): RunEntry | string {
   const { payload, flaw, signature } = message;
   const { id, from, prev, data } = payload;
   const { state } = journal;
-  if (isArchiveMark(message) && isArchivable(journal)) journal.archived = true;
+  // A reader that saw the run forgets it, to agree with one that finds only the mark.
+  if (isArchiveMark(message) && isArchivable(journal))
+    Object.assign(journal, { archived: true, state: undefined });
   if (journal.archived) return "The run has been archived.";
   if (flaw?.type === "newer") journal.newer ??= RUN_FORMAT + 1;
   if (flaw) return `It cannot count: ${flaw.reason}.`;
