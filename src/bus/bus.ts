@@ -98,6 +98,12 @@ export class Bus {
     }
     const entries = await decodeEntries(stored);
     for (const entry of entries) authenticate(entry, known.control);
+    // A signature stays valid when someone publishes the same bytes again.
+    const signed = stored.filter((_, index) => entries[index]?.signers.length);
+    for (const copy of signed.length > 0 ? await this.store.copiesAmong(signed) : []) {
+      const entry = entries[stored.indexOf(copy)] as Entry;
+      entry.flaw ??= { type: "forged", reason: "it is a copy of an earlier message" };
+    }
     return entries;
   }
 

@@ -130,6 +130,9 @@ export interface Store {
 
   get(session: string, id: string): Promise<StoredEntry | undefined>;
 
+  /** Those that repeat the id of an earlier entry, which only a client that goes around `append` can store. */
+  copiesAmong(entries: readonly StoredEntry[]): Promise<StoredEntry[]>;
+
   /** The threads of one session or of all, optionally only those named `<family>/…`, in no set order. */
   threads(filter?: { session?: string | undefined; family?: string }): Promise<ThreadInfo[]>;
 

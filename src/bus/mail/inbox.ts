@@ -193,6 +193,11 @@ export async function mailElsewhere(bus: Bus, agent: string): Promise<{ session:
   const others = [BASE_SESSION, ...(await bus.control()).sessions].filter(
     (session) => session !== bus.session,
   );
-  const counts = await Promise.all(others.map((session) => bus.store.counts("new", { session, agent })));
-  return counts.flat();
+  const counted = await Promise.all(others.map((session) => bus.store.counts("new", { session, agent })));
+  // A count takes in sends that were cut short, and reading the inbox does not.
+  const inboxes = counted.flat().map(async ({ session }) => {
+    const { count, sealed } = await unread(bus.inSession(session), agent);
+    return { session, count: count + sealed };
+  });
+  return (await Promise.all(inboxes)).filter(({ count }) => count > 0);
 }

@@ -83,6 +83,11 @@ export class SqliteStore implements Store {
     return this.database.all<StoredEntry>(sql, session, id).map(checked)[0];
   }
 
+  /** The index by id is unique. */
+  async copiesAmong(): Promise<StoredEntry[]> {
+    return [];
+  }
+
   async threads(filter: { session?: string | undefined; family?: string } = {}): Promise<ThreadInfo[]> {
     // "0" is the character after "/", and a blob sorts after all text.
     const range = filter.family ? [`${filter.family}/`, `${filter.family}0`] : ["", Buffer.from([0])];
