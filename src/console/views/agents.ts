@@ -26,7 +26,8 @@ async function waitingMail(bus: Bus): Promise<Backlog[]> {
       return {
         session,
         agent,
-        count: count - sealed,
+        // The store also counts a send that was cut short, which no listing shows.
+        count: messages.length > 0 ? count - sealed : 0,
         oldest_age_seconds: secondsSince(messages[0]?.created),
       };
     }),
