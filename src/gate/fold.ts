@@ -40,7 +40,8 @@ export const topicFold: Fold<Topic> = {
 export function isArchivable({ spec, gates }: Topic, thread: string): boolean {
   if (familyOf(thread)?.family !== "spec") return false;
   if (gates.some(({ state }) => state === "open" || state === "approved")) return false;
-  return !spec || spec.imported || spec.ended?.how === "aborted";
+  // An agent's own abort keeps it under the edit guard, which archiving must not lift.
+  return !spec || spec.imported || (spec.ended?.how === "aborted" && spec.ended.signed);
 }
 
 function stepSpec(topic: Topic, entry: Entry): Refusal | undefined {
