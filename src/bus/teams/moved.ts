@@ -1,7 +1,8 @@
 import { GatepostError } from "../../core/errors.js";
+import { shellWord } from "../../core/text.js";
 import { openStore } from "../../store/open.js";
 import { collect, type Delivery, type Interest, type Pages, type Store } from "../../store/port.js";
-import { hasMoved } from "../../store/sqlite/fence.js";
+import { departureOf, hasMoved } from "../../store/sqlite/fence.js";
 import { adoptStagedSettings, readSettings } from "../settings.js";
 
 /** A moved store refuses these by itself. Before any other call, it has to be asked. */
@@ -25,8 +26,14 @@ export function followingMove(embedded: Store, root: string): Store {
   const subscriptions = new Set<Subscription>();
   let moved: Promise<Store> | undefined;
 
-  const current = async (): Promise<Store> => {
-    if (!moved && !(await hasMoved(embedded))) return embedded;
+  let wasInUse = false;
+
+  const current = async (isWrite = false): Promise<Store> => {
+    const departure = moved ? "server" : await departureOf(embedded);
+    wasInUse ||= departure === undefined;
+    // A store that a restore has set aside can be read, but only by someone who opened it where it now lies.
+    if (departure === "replaced" && (wasInUse || isWrite)) throw replaced(root, wasInUse);
+    if (departure !== "server") return embedded;
     moved ??= takeOver(embedded, root, subscriptions).catch((error: unknown) => {
       moved = undefined;
       throw error;
@@ -42,7 +49,7 @@ export function followingMove(embedded: Store, root: string): Store {
     } catch (error) {
       if (!(await hasMoved(embedded).catch(() => false))) throw error;
     }
-    const store = await current();
+    const store = await current(true);
     return name === "change" ? changeAfterMove(store, args[0] as Changes) : call(store, name, args);
   };
 
@@ -72,6 +79,16 @@ export function followingMove(embedded: Store, root: string): Store {
       };
     },
   });
+}
+
+function replaced(root: string, wasInUse: boolean): GatepostError {
+  const message = wasInUse
+    ? `A restore or an import has replaced the store of ${root}.`
+    : `${root} holds a store that was replaced, which can only be read.`;
+  const next = wasInUse
+    ? "Run the command again, or restart this process."
+    : `To take its mail into the project: amq export --root ${shellWord(root)} | amq import -`;
+  return new GatepostError("context", "STORE_REPLACED", message, { next });
 }
 
 async function takeOver(embedded: Store, root: string, subscriptions: Set<Subscription>): Promise<Store> {

@@ -4,25 +4,41 @@ import type { SqliteStore } from "./store.js";
 /** The record that says that a project has left this store. */
 const MOVED = ["move", "done"] as const;
 
+/** `server` after a migration, and `replaced` after a restore. */
+export type Departure = "server" | "replaced";
+
+export async function departureOf(store: Store): Promise<Departure | undefined> {
+  const record = await store.record(...MOVED);
+  return record && (record.value === "replaced" ? "replaced" : "server");
+}
+
 export async function hasMoved(store: Store): Promise<boolean> {
-  return (await store.record(...MOVED)) !== undefined;
+  return (await departureOf(store)) !== undefined;
 }
 
 /**
  * Runs `catchUp` while every writer waits, then closes the store to writes for good, in the same
  * transaction. If that fails or the process dies, the lock is released and nothing has changed.
  */
-export async function fence(store: SqliteStore, catchUp: () => Promise<void>): Promise<void> {
+export async function fence(
+  store: SqliteStore,
+  catchUp: () => Promise<void>,
+  departure: Departure = "server",
+): Promise<void> {
   const { database } = store;
   database.exec("BEGIN IMMEDIATE");
   try {
     await catchUp();
-    database.run("INSERT INTO records (space, key, value, revision) VALUES (?, ?, '', 1)", ...MOVED);
+    database.run(
+      "INSERT INTO records (space, key, value, revision) VALUES (?, ?, ?, 1)",
+      ...MOVED,
+      departure,
+    );
     // Triggers bind connections that are open already, and releases that know nothing of moves.
     for (const table of ["entries", "deliveries", "records"]) {
       for (const event of ["INSERT", "UPDATE", "DELETE"]) {
         database.exec(`CREATE TRIGGER moved_${table}_${event} BEFORE ${event} ON ${table}
-          BEGIN SELECT RAISE(ABORT, 'the project has moved to a server'); END`);
+          BEGIN SELECT RAISE(ABORT, 'the project has left this store'); END`);
       }
     }
   } catch (error) {
