@@ -4,7 +4,7 @@ import { openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import * as gatepost from "../../dist/lib/index.js";
-import { AGENTS, GRAPH, ITEMS, mailOf, SECRETS, secretOf, THREADS } from "./cast.mjs";
+import { AGENTS, GRAPH, ITEMS, mailOf, SECRETS, secretOf, showingOf, THREADS } from "./cast.mjs";
 
 const [folder, me, seed, mode] = process.argv.slice(2);
 const settling = mode === "settle";
@@ -42,6 +42,7 @@ async function repeat(work) {
   }
 }
 
+record({ type: "started" });
 let bus;
 await repeat(async () => {
   bus = await gatepost.openBus({ cwd: folder });
@@ -52,7 +53,8 @@ async function noteSecrets(output) {
   const secrets = [...JSON.stringify(output).matchAll(SECRETS)].filter(([, , author]) => author !== me);
   if (secrets.length === 0) return;
   const by = await bus.store.lastPosition();
-  for (const [, topic, author] of secrets) record({ type: "saw", topic, author, by });
+  for (const [, topic, author] of new Map(secrets.map((match) => [match[0], match])).values())
+    record({ type: "saw", topic, author, by });
 }
 
 let inDoubt = true;
@@ -74,19 +76,26 @@ async function drainSome() {
   const { messages, remaining } = await gatepost.drain(bus, { me }, async ({ messages: shown }) => {
     // Printing takes time, and a kill must be able to land in it.
     await nextTurn();
-    for (const { id, redelivered } of shown) record({ type: "shown", id, redelivered });
+    for (const message of shown) record(showingOf(seed, message));
   });
   await noteSecrets(messages);
   if (remaining === 0) await sleep(250);
 }
 
-async function readOne() {
-  const thread = pick(THREADS);
-  const after = Math.max((await bus.store.lastPosition()) - 400, 0);
+async function readRecent(thread) {
+  const upTo = await bus.store.lastPosition();
+  const after = Math.max(upTo - 400, 0);
   const messages = await gatepost.readThread(bus, { id: thread, me, after });
-  record({ type: "read", thread, after, ids: messages.map(({ id }) => id) });
+  record({ type: "read", thread, after, upTo, ids: messages.map(({ id }) => id) });
+  await noteSecrets(messages);
+}
+
+async function readOne() {
+  await readRecent(pick(THREADS));
   await sleep(500);
 }
+
+const wrote = ({ id }) => record({ type: "wrote", id });
 
 /** In each of a group's topics one member is main, two are partners, and the fourth signs for the person. */
 async function takePart() {
@@ -98,22 +107,26 @@ async function takePart() {
   if (status?.phase === "done") return advance("topic");
   if (!status && settling) return true;
   if (!status && me === main)
-    await gatepost.startSpec(bus, { from: me, to: [one, other], topic, body: "Why?" });
-  if (status) await noteSecrets(await gatepost.readThread(bus, { id: `spec/${topic}`, me }));
+    wrote(await gatepost.startSpec(bus, { from: me, to: [one, other], topic, body: "Why?" }));
+  if (status) await readRecent(`spec/${topic}`);
 
   const mine = status?.waiting_on.includes(me);
   const step = mine
     ? status.phase
     : status && Math.random() < 0.1 && pick(["research", "draft", "present", "execute"]);
-  const message = { from: me, topic, body: step === "research" ? secretOf(topic, me) : "Words." };
+  const words = step === "research" ? secretOf(topic, me) : "Words.";
+  const message = { from: me, topic, subject: words, body: words, context: { words } };
   if (status?.waiting_on.includes("user") && me === person) {
     const signer = gatepost.unlockKey(gatepost.readKeyFile(join(folder, "approver.key")));
-    await gatepost.answerGate(bus, { topic, signer, verdict: Math.random() < 0.8 ? "approved" : "denied" });
-  } else if (step === "present") await gatepost.presentSpec(bus, message);
+    wrote(
+      await gatepost.answerGate(bus, { topic, signer, verdict: Math.random() < 0.8 ? "approved" : "denied" }),
+    );
+  } else if (step === "present") wrote(await gatepost.presentSpec(bus, message));
   else if (step === "review") {
     const verdict = Math.random() < 0.9 ? "agree" : "changes";
-    await gatepost.sendSpecStep(bus, { ...message, step, verdict, draft: status.draft });
-  } else if (step) await gatepost.sendSpecStep(bus, { ...message, step: step === "execute" ? "done" : step });
+    wrote(await gatepost.sendSpecStep(bus, { ...message, step, verdict, draft: status.draft }));
+  } else if (step)
+    wrote(await gatepost.sendSpecStep(bus, { ...message, step: step === "execute" ? "done" : step }));
   await sleep(200);
 }
 

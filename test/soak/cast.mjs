@@ -25,6 +25,18 @@ export function mailOf(seed, from, n) {
   };
 }
 
+/** Whether a message is as its sender made it. Only plain mail can be made again to compare. */
+export function isIntact(seed, { thread, subject, body, to }) {
+  if (!THREADS.includes(thread)) return body !== "" || thread.startsWith("gate/");
+  const [from, n] = subject.split("#");
+  const sent = mailOf(seed, from, Number(n));
+  return body === sent.body && to.join() === sent.to.join();
+}
+
+export function showingOf(seed, message) {
+  return { type: "shown", id: message.id, redelivered: message.redelivered, intact: isIntact(seed, message) };
+}
+
 /** Research holds this, so that any output can be searched for it. */
 export const secretOf = (topic, author) => `SECRET:${topic}:${author}.`;
 export const SECRETS = /SECRET:([\w-]+):(\w+)\./g;

@@ -7,6 +7,8 @@ const OUTAGES = ["SERVER_UNREACHABLE", "OUTCOME_UNKNOWN"];
 
 const eventsOf = ({ history }: Evidence, type: string) => history.filter((event) => event.type === type);
 
+const messagesOf = ({ mail, topics }: Evidence) => [...mail, ...topics.flatMap(({ log }) => log)];
+
 function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string) {
   const groups = new Map<string, Item[]>();
   for (const item of items) {
@@ -19,7 +21,9 @@ function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string) {
 const PROMISES: Record<string, (evidence: Evidence) => string[]> = {
   "every acknowledged send is stored once, whole"(evidence) {
     const copies = groupBy(evidence.mail, ({ subject }) => subject);
+    const counted = new Set(messagesOf(evidence).flatMap(({ id, ignored }) => (ignored ? [] : id)));
     return [
+      ...eventsOf(evidence, "wrote").flatMap(({ id }) => (counted.has(id) ? [] : `the step ${id} is lost`)),
       ...eventsOf(evidence, "sent")
         .filter(({ id, subject }) => copies.get(subject)?.[0].id !== id)
         .map(({ subject }) => `${subject} is lost`),
@@ -30,28 +34,45 @@ const PROMISES: Record<string, (evidence: Evidence) => string[]> = {
     ];
   },
 
-  "every recipient was shown its mail, and told of any repeat"(evidence) {
+  "every recipient was shown its mail, and nobody else"(evidence) {
     const showings = groupBy(eventsOf(evidence, "shown"), ({ agent, id }) => `${agent} ${id}`);
-    return [...evidence.mail, ...evidence.topics.flatMap(({ log }) => log)].flatMap(({ id, to }) =>
-      to.flatMap((agent) => {
-        const shown = showings.get(`${agent} ${id}`) ?? [];
-        if (shown.length === 0) return `${agent} never saw ${id}`;
-        return shown.filter(({ redelivered }) => !redelivered).length > 1
-          ? `${agent} got ${id} twice as new`
-          : [];
-      }),
-    );
+    const due = new Set(messagesOf(evidence).flatMap(({ id, to }) => to.map((agent) => `${agent} ${id}`)));
+    return [
+      ...[...due].filter((key) => !showings.has(key)).map((key) => `${key}: never shown`),
+      ...[...showings.keys()].filter((key) => !due.has(key)).map((key) => `${key}: not its mail`),
+      ...eventsOf(evidence, "shown").flatMap(({ id, intact }) => (intact ? [] : `${id} was shown altered`)),
+    ];
   },
 
-  "every reader agrees on each thread's order"(evidence) {
-    const threads = groupBy(evidence.mail, ({ thread }) => thread);
-    return eventsOf(evidence, "read").flatMap(({ agent, thread, after, ids }) => {
+  "mail comes again only after a failure, and says so"({ history }) {
+    const lastShown = new Map<string, number>();
+    let failures = 0;
+    // Each agent's events are together and in order.
+    return history.flatMap(({ type, fault, agent, id, redelivered }) => {
+      if (type === "started" || (type === "error" && fault !== "refused")) failures++;
+      if (type !== "shown") return [];
+      const earlier = lastShown.get(`${agent} ${id}`);
+      lastShown.set(`${agent} ${id}`, failures);
+      return earlier === undefined || (redelivered && earlier < failures) ? [] : `${agent} got ${id} again`;
+    });
+  },
+
+  "every reader agrees on each thread's order, which is each sender's"(evidence) {
+    const threads = groupBy(messagesOf(evidence), ({ thread }) => thread);
+    const misread = eventsOf(evidence, "read").filter(({ thread, after, upTo, ids }) => {
       const stored = threads.get(thread) ?? [];
       const start = stored.findIndex(({ position }) => position > after);
-      return ids.every((id, index) => stored[start + index]?.id === id)
-        ? []
-        : `${agent} read ${thread} otherwise`;
+      const missed = start >= 0 && stored[start + ids.length]?.position <= upTo && !evidence.readsMayLag;
+      return missed || ids.some((id, index) => stored[start + index]?.id !== id);
     });
+    const positions = new Map(evidence.mail.map(({ id, position }) => [id, position]));
+    const overtaken = eventsOf(evidence, "sent").filter(({ agent, id }, index, sent) => {
+      return sent[index - 1]?.agent === agent && positions.get(sent[index - 1].id) > positions.get(id);
+    });
+    return [
+      ...misread.map(({ agent, thread }) => `${agent} read ${thread} otherwise`),
+      ...overtaken.map(({ subject }) => `${subject} is out of order`),
+    ];
   },
 
   "no topic skipped a phase": ({ topics }) =>
@@ -75,6 +96,9 @@ const PROMISES: Record<string, (evidence: Evidence) => string[]> = {
     const given = new Set(
       eventsOf(evidence, "answered").map(({ run, ref, agent }) => `${run} ${ref} ${agent}`),
     );
+    const known = new Set(evidence.runs.map(({ run }) => run));
+    const gone = eventsOf(evidence, "answered").filter(({ run }) => !known.has(run));
+    if (gone.length > 0) return gone.map(({ run }) => `${run} is gone`);
     return evidence.runs.flatMap(({ run, status, steps }) => {
       if (status !== "done" || steps.length !== ITEMS.length + 1)
         return `${run} is ${status}, with ${steps.length} steps`;
@@ -85,7 +109,7 @@ const PROMISES: Record<string, (evidence: Evidence) => string[]> = {
   },
 
   "the store is sound, and only outages caused errors": (evidence) => [
-    ...evidence.damage.map(({ reason }) => reason),
+    ...evidence.problems.map(({ reason }) => reason),
     ...eventsOf(evidence, "error")
       .filter(({ code, fault }) => fault !== "refused" && !OUTAGES.includes(code))
       .map(({ agent, code, message }) => `${agent}: ${code}: ${message}`),
@@ -105,6 +129,7 @@ export function tally(evidence: Evidence) {
     acknowledged: new Set(eventsOf(evidence, "sent").map(({ id }) => id)).size,
     redelivered: eventsOf(evidence, "shown").filter(({ redelivered }) => redelivered).length,
     reads: eventsOf(evidence, "read").length,
+    sightings: eventsOf(evidence, "saw").length,
     refusals: eventsOf(evidence, "error").filter(({ fault }) => fault === "refused").length,
     topics: evidence.topics.length,
     runs: evidence.runs.length,

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Bus, listRuns, listSpecs, readThread, showRun, showStep } from "../../src/index.js";
-import { AGENTS, mailOf, THREADS } from "./cast.mjs";
+import { type Bus, listRuns, listSpecs, readThread, showRun, showStep, verify } from "../../src/index.js";
+import { AGENTS, isIntact, THREADS } from "./cast.mjs";
 
 /** What the agents wrote down, and what the store holds afterwards. */
 export async function gatherEvidence(bus: Bus, folder: string, seed: number) {
@@ -14,11 +14,8 @@ export async function gatherEvidence(bus: Bus, folder: string, seed: number) {
   );
   const mail = [];
   for (const id of THREADS) {
-    for (const { body, ...message } of await readThread(bus, { id })) {
-      const [from, n] = message.subject.split("#");
-      const { body: sent, to } = mailOf(seed, from, Number(n));
-      mail.push({ ...message, intact: body === sent && message.to.join() === to.join() });
-    }
+    for (const message of await readThread(bus, { id }))
+      mail.push({ ...message, body: "", intact: isIntact(seed, message) });
   }
   const topics = [];
   for (const { topic, phase } of await listSpecs(bus, { all: true })) {
@@ -38,7 +35,9 @@ export async function gatherEvidence(bus: Bus, folder: string, seed: number) {
     }
     runs.push({ run, status, steps });
   }
-  return { history, mail, topics, runs, damage: await bus.store.check() };
+  const { problems } = await verify({ cwd: folder, env: {} });
+  // A node that is cut off serves old data until it notices.
+  return { history, mail, topics, runs, problems, readsMayLag: bus.settings.server?.url.includes(",") };
 }
 
 export type Evidence = Awaited<ReturnType<typeof gatherEvidence>>;

@@ -12,9 +12,9 @@ const timeout = 400_000;
 
 function expectSound(evidence: Evidence) {
   expect(check(evidence)).toEqual({});
-  const { acknowledged, topics, runs, reads } = tally(evidence);
+  const { acknowledged, topics, runs, reads, sightings } = tally(evidence);
   expect(acknowledged).toBeGreaterThanOrEqual(PLAN.messages);
-  expect(Math.min(topics, runs, reads)).toBeGreaterThan(0);
+  expect(Math.min(topics, runs, reads, sightings)).toBeGreaterThan(0);
 }
 
 test("on NATS, every promise holds while agents and the server are killed", { timeout }, async () => {
@@ -37,8 +37,17 @@ test("on the embedded store every promise holds, and the checker finds each plan
   const misread = { type: "read", thread: mail[0].thread, after: 0, ids: [thread[1].id, thread[0].id] };
   const undiscussed = log.filter(({ labels }) => !labels?.includes("phase:discuss"));
   expect(found({ mail: [...mail, mail[0]] })).toContain("is there twice");
-  expect(found({ history: history.filter(({ id }) => id !== mail[0].id) })).toContain("never saw");
+  expect(found({ history: history.filter(({ id }) => id !== mail[0].id) })).toContain("never shown");
   expect(found({ history: [...history, misread] })).toContain("otherwise");
+  expect(found({ history: [...history, { ...misread, upTo: thread[0].position, ids: [] }] })).toContain(
+    "otherwise",
+  );
+  expect(found({ history: history.toReversed() })).toContain("out of order");
+  const shown = history.find(({ type }) => type === "shown");
+  expect(found({ history: [shown, { ...shown, redelivered: true }] })).toContain(`${shown.id} again`);
+  expect(found({ history: [...history, { ...shown, agent: "nobody" }] })).toContain("not its mail");
+  expect(found({ history: [...history, { type: "wrote", id: "approval" }] })).toContain("approval is lost");
+  expect(found({ runs: runs.slice(1) })).toContain("is gone");
   expect(found({ topics: topics.with(0, { ...topics[0], log: undiscussed }) })).toContain("skipped discuss");
   expect(
     found({ history: [...history, { type: "saw", agent: "a0", topic, author: "a1", by: 0 }] }),

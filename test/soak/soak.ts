@@ -4,7 +4,7 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { sleep } from "../../src/core/backoff.js";
 import { type Bus, createKeyFile, drain, init, openBus } from "../../src/index.js";
-import { AGENTS, dice } from "./cast.mjs";
+import { AGENTS, dice, showingOf } from "./cast.mjs";
 import { gatherEvidence } from "./evidence.js";
 import { type Servers, type Setup, startServers } from "./servers.js";
 
@@ -82,7 +82,7 @@ export async function soak(folder: string, plan: Plan) {
     for (const agent of AGENTS) await crowd.kill(agent);
     const bus = await openBus(place);
     try {
-      await drainTheRest(bus, folder);
+      await drainTheRest(bus, folder, plan.seed);
       return { ...counts, evidence: await gatherEvidence(bus, folder, plan.seed) };
     } finally {
       await bus.close();
@@ -119,19 +119,17 @@ async function disrupt(crowd: Crowd, servers: Servers | undefined, plan: Plan) {
 }
 
 /** Takes what the agents had not got to, and what a killed one still held. */
-async function drainTheRest(bus: Bus, folder: string) {
+async function drainTheRest(bus: Bus, folder: string, seed: number) {
   for (const me of [...AGENTS, "user"]) {
     const history = join(folder, `${me}.history`);
-    appendFileSync(history, "");
+    appendFileSync(history, '\n{"type":"started"}');
     const waiting = async () => {
       for await (const _ of bus.store.inbox({ session: "", agent: me, box: "new" })) return true;
       return false;
     };
     for (const deadline = performance.now() + STUCK_MS; (await waiting()) && performance.now() < deadline; ) {
       const { messages } = await drain(bus, { me, limit: 500 });
-      const events = messages.map(
-        ({ id, redelivered }) => `\n${JSON.stringify({ type: "shown", id, redelivered })}`,
-      );
+      const events = messages.map((message) => `\n${JSON.stringify(showingOf(seed, message))}`);
       appendFileSync(history, events.join(""));
       if (messages.length === 0) await sleep(200);
     }
