@@ -11,7 +11,7 @@ import {
 import { git } from "../../src/backstop/git.js";
 import { checkCommand, installHook, removeHook } from "../../src/backstop/hook.js";
 import { listApprovers } from "../../src/bus/project/membership.js";
-import { usageError } from "../../src/core/errors.js";
+import { codeOf, usageError } from "../../src/core/errors.js";
 import { writeFileAtomic } from "../../src/core/files.js";
 import { countOf, safeLine, shellWord } from "../../src/core/text.js";
 import { withBus } from "../context.js";
@@ -19,8 +19,9 @@ import { exitWith } from "../exit.js";
 import { type CommonFlags, repeated } from "../flags.js";
 import { report } from "../output.js";
 
-interface Flags extends CommonFlags, Omit<Policy, "approvers"> {
+interface Flags extends CommonFlags, Pick<Policy, "requireTrailer"> {
   approver?: string[];
+  projectId?: string[];
   message?: string;
   remove?: boolean;
 }
@@ -34,8 +35,7 @@ export function define(command: Command): void {
         const path = removeHook(process.cwd());
         return report(flags, { path }, () => safeLine(`No hook is left at ${path}`));
       }
-      const enrolled = flags.approver ? [] : await withBus(flags, listApprovers);
-      const policy = policyOf({ approver: enrolled.map(({ public_key }) => public_key), ...flags });
+      const policy = policyOf({ ...(await ownPolicy(flags)), ...flags });
       const path = installHook(process.cwd(), policy);
       const ci = `${checkCommand(policy)} origin/main..HEAD`;
       return report(flags, { path, ci }, () => `Wrote ${safeLine(path)}\nThe same check in CI: ${ci}`);
@@ -73,15 +73,26 @@ export function define(command: Command): void {
     });
 }
 
+/** The project's own approvers and id. With keys given, a clone that has no root can install the hook too. */
+function ownPolicy(flags: Flags): Promise<Flags> {
+  return withBus(flags, async (bus) => ({
+    approver: (await listApprovers(bus)).map(({ public_key }) => public_key),
+    projectId: [bus.settings.id],
+  })).catch((error: unknown) => {
+    if (flags.approver && codeOf(error) === "NO_ROOT") return {};
+    throw error;
+  });
+}
+
 function addPolicyFlags(command: Command, approver: string): Command {
   return command
     .option("--approver <public-key>", approver, repeated)
-    .option("--project-id <id>", "accept only this project's approvals")
+    .option("--project-id <id>", "accept only this project's approvals; repeat it for several", repeated)
     .option("--require-trailer", "also refuse a commit that names no spec");
 }
 
-function policyOf({ approver: approvers = [], projectId, requireTrailer }: Flags): Policy {
-  if (approvers.length > 0) return { approvers, projectId, requireTrailer };
+function policyOf({ approver: approvers = [], projectId: projectIds, requireTrailer }: Flags): Policy {
+  if (approvers.length > 0) return { approvers, projectIds, requireTrailer };
   throw usageError(
     "NO_APPROVER",
     "There is no key to trust.",

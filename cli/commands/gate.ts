@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import type { Bus } from "../../src/bus/bus.js";
 import { listGates } from "../../src/bus/topics/catalogue.js";
+import { whereTopicIs } from "../../src/bus/topics/follow.js";
 import { checkGate, showGate, waitForGate } from "../../src/bus/topics/gates.js";
 import { requestApproval } from "../../src/bus/topics/spec.js";
 import { safeLine } from "../../src/core/text.js";
@@ -46,7 +48,7 @@ export function define(command: Command): void {
     .option(...REQUEST_ID)
     .action((topic: string, flags: Flags) =>
       withBus(flags, async (bus) => {
-        const gate = await showGate(bus, topic, flags);
+        const gate = await showGate(await sessionOf(bus, topic, flags), topic, flags);
         await report(flags, gate, () => renderGate(gate));
       }),
     );
@@ -118,6 +120,10 @@ export function define(command: Command): void {
     );
 }
 
+async function sessionOf(bus: Bus, topic: string, { session }: Flags): Promise<Bus> {
+  return session || bus.session ? bus : whereTopicIs(bus, topic);
+}
+
 function defineAnswer(
   group: Command,
   name: string,
@@ -135,7 +141,12 @@ function defineAnswer(
       withBus(flags, async (bus) => {
         const comment = flags.body ? await readBody(bus, flags.body) : undefined;
         const { showAndAnswer } = await import("../signing.js");
-        const answered = await showAndAnswer(bus, { ...flags, topic, verdict, comment });
+        const answered = await showAndAnswer(await sessionOf(bus, topic, flags), {
+          ...flags,
+          topic,
+          verdict,
+          comment,
+        });
         await report(flags, answered, () =>
           safeLine(`Signed "${answered.subject}" and told ${answered.to.join(", ")}.`),
         );

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { keepOutOfGit } from "../../src/bus/project/keep-out.js";
 import { safeLine } from "../../src/core/text.js";
 import { createKeyFile, defaultKeyPath } from "../../src/keys/key-file.js";
 import type { CommonFlags } from "../flags.js";
-import { report } from "../output.js";
+import { note, report } from "../output.js";
 import { askNewPassphrase, requireTerminal, showRecoveryCode } from "../terminal.js";
 
 interface Flags extends CommonFlags {
@@ -19,6 +20,7 @@ export function define(command: Command): void {
       if (flags.passphrase)
         requireTerminal("Choosing a passphrase", "For CI and tests, add --no-passphrase.");
       const created = createKeyFile(path, flags.passphrase ? await askNewPassphrase() : undefined);
+      if (keepOutOfGit(path)) note(`Git will pass over ${path}: it is listed in .git/info/exclude.`);
       showRecoveryCode(created);
       const { public_key, fingerprint } = created;
       const text = `Wrote ${safeLine(path)}\nPublic key:  ${public_key}\nFingerprint: ${fingerprint}`;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { rootPath } from "../../src/bus/root.js";
 import { runState } from "../../src/bus/runs/follow.js";
-import { listGraphs, showGraph, trustGraph, trustRun } from "../../src/bus/runs/graphs.js";
+import { copyGraph, listGraphs, showGraph, trustGraph, trustRun } from "../../src/bus/runs/graphs.js";
 import type { LoadedGraph } from "../../src/bus/runs/load.js";
 import type { Listed, Place } from "../../src/bus/runs/lookup.js";
 import { usageError } from "../../src/core/errors.js";
@@ -41,6 +41,14 @@ export function defineFiles(group: Command): void {
     .option("--run <run>", "the graph and inputs that a run froze")
     .option("--mermaid", "draw it as a Mermaid flowchart")
     .action(show);
+
+  group
+    .command("copy <name>")
+    .description("Copy a graph into the repository, to change it")
+    .action(async (name: string, flags: Flags) => {
+      const path = await copyGraph(name, placeOf(flags));
+      await report(flags, { name, path }, () => safeLine(`Wrote ${path}`));
+    });
 
   group
     .command("trust [name]")

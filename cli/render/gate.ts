@@ -27,7 +27,7 @@ export function renderGate(gate: GateDetail): string {
     ? `It covers the plan below. Protocol ${protocol.name}: ${protocol.phases.join(", ")}.`
     : "No spec's plan or reviews stand behind it: it covers only its own text.";
   const sections = [
-    `${safeLine(`Gate "${gate.topic}" is ${state}. Request ${gate.id}, ${gate.created}.`)}\n${scope}`,
+    `${safeLine(`Gate "${gate.topic}"${gate.session && ` in the session ${gate.session}`} is ${state}. Request ${gate.id}, ${gate.created}.`)}\n${scope}`,
     whole(`${gate.from} asks`, gate),
     plan && whole(`The plan, draft ${plan.number} by ${plan.from}`, plan),
     ...gate.reviews.map((review) =>

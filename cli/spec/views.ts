@@ -1,9 +1,12 @@
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Command } from "commander";
 import { rootPath } from "../../src/bus/root.js";
 import { listSpecs } from "../../src/bus/topics/catalogue.js";
 import { loadProtocol } from "../../src/bus/topics/protocols.js";
 import { specTemplate } from "../../src/bus/topics/spec.js";
 import { specStatus, waitForTurn } from "../../src/bus/topics/spec-status.js";
+import { GatepostError } from "../../src/core/errors.js";
 import { writeFileAtomic } from "../../src/core/files.js";
 import { safeLine } from "../../src/core/text.js";
 import { asAgent, asReader, withBus } from "../context.js";
@@ -75,6 +78,18 @@ export function defineViews(group: Command): void {
         const markdown = await (await import("../../src/bus/topics/record.js")).exportSpec(bus, topic, me);
         const { out } = flags;
         if (out === undefined) return report(flags, { topic, markdown }, () => markdown.trimEnd());
+        const [title = ""] = markdown.split("\n", 1);
+        if (existsSync(out) && !readFileSync(out, "utf8").startsWith(`${title}\n\n- Phase: `)) {
+          throw new GatepostError(
+            "failure",
+            "FILE_EXISTS",
+            `${out} exists, and is not this topic's record.`,
+            {
+              next: "Choose another path, or remove that file.",
+            },
+          );
+        }
+        mkdirSync(dirname(out), { recursive: true });
         writeFileAtomic(out, markdown);
         return report(flags, { topic, path: out }, () => `Wrote ${safeLine(out)}`);
       }),

@@ -18,8 +18,8 @@ const APPROVAL_VERSION = 1;
 /** Whose approvals count. */
 export interface Trust {
   approvers: readonly string[];
-  /** Without it, the same approver's word on a topic of the same name in another project counts too. */
-  projectId?: string | undefined;
+  /** Without any, the same approver's word on a topic of the same name in another project counts too. */
+  projectIds?: readonly string[] | undefined;
 }
 
 /** Where a repository keeps a topic's approval, from its top. */
@@ -80,7 +80,8 @@ export async function objectionToApproval(
     const { thread, project } = entry.payload;
     if (entry.flaw) return "a message in it is damaged";
     if (thread !== specThread(topic) && thread !== gateThread(topic)) return "it belongs to another topic";
-    if (project !== (trust.projectId ?? file.project)) return "it belongs to another project";
+    if (project !== file.project || trust.projectIds?.includes(project) === false)
+      return "it belongs to another project";
     // Who was enrolled is unknown here. The trusted signature covers every earlier one, through the chain.
     entry.approver = entry.signers[0];
     topicFold.step(state, entry);

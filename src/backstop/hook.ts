@@ -11,10 +11,10 @@ const HEADER = "#!/bin/sh\n# Written by `amq backstop install`.\n";
 const NOT_ON_PATH = "gatepost is not on PATH, so the commit cannot be checked. Install it, or delete $0.";
 
 /** The policy travels in the command, where no commit can change it. */
-export function checkCommand({ approvers, projectId, requireTrailer }: Policy): string {
+export function checkCommand({ approvers, projectIds = [], requireTrailer }: Policy): string {
   const words = [
     ...approvers.flatMap((key) => ["--approver", checkPublicKey(key)]),
-    ...(projectId ? ["--project-id", projectId] : []),
+    ...projectIds.flatMap((id) => ["--project-id", id]),
     ...(requireTrailer ? ["--require-trailer"] : []),
   ];
   return `gatepost backstop check ${words.map(shellWord).join(" ")}`;

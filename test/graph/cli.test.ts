@@ -157,3 +157,12 @@ it("a worker that is interrupted hands its step back", async () => {
     undefined,
   ]);
 });
+
+test("a copy of a preset hides the original, and is never overwritten", async () => {
+  const { amq, ok } = newWorkspace();
+  for (const name of ["council", "discuss", "build"]) {
+    const { path } = await ok(`graph copy ${name}`);
+    expect(await ok(`graph show ${name}`)).toMatchObject({ origin: "repo", path });
+  }
+  expect((await amq("graph copy council")).code).toBe(2);
+});

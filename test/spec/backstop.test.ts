@@ -25,7 +25,10 @@ describe.each(STORES)("on %s", (store) => {
     const project = await newProject(store);
     const { git, commit } = await repository(project);
     await specAt(project, "auth", "gate");
-    await project.ok("backstop install");
+    expect((await project.ok("backstop install")).ci).toContain(`--project-id ${project.bus.settings.id}`);
+    mkdirSync(join(project.folder, "sub"));
+    await project.ok(["keygen", "--out", "sub/ci [1].key", "--no-passphrase"]);
+    expect((await git("status", "--short", "sub")).stdout).toBe("");
     expect((await commit("spec: only a subject")).code).toBe(0);
     expect((await commit("Early\n\nSpec: auth\n\nMore words.")).stderr).toContain(
       "the commit does not hold it",
@@ -62,7 +65,9 @@ test("an approval holds only whole, for its own topic, key and project", async (
 
   expect(await objectionToApproval(text.replaceAll("\n", "\r\n"), "auth", trust)).toBeUndefined();
   expect(await objectionToApproval(text, "other", trust)).toContain("another topic");
-  expect(await objectionToApproval(text, "auth", { ...trust, projectId: "x" })).toContain("another project");
+  expect(await objectionToApproval(text, "auth", { ...trust, projectIds: ["x"] })).toContain(
+    "another project",
+  );
   const stranger = signerFor(generatePrivateKey()).publicKey;
   expect(await objectionToApproval(text, "auth", { approvers: [stranger] })).toContain("another key");
   for (const index of file.messages.keys())

@@ -59,6 +59,10 @@ describe.each(STORES)("on %s", (store) => {
     ];
     expect(outsideFences.match(/(?<=^## ).*/gm)).toEqual(headings);
     expect(markdown).toContain("Secret findings");
+    const codes = [];
+    for (const out of ["specs/auth.md", "specs/auth.md", "findings.md"])
+      codes.push((await amq(`spec export auth --out ${out}`)).code);
+    expect(codes).toEqual([0, 0, 1]);
   });
 
   test("nothing but a signature opens a gate: no name, no words, no time-out", async () => {
@@ -95,6 +99,18 @@ describe.each(STORES)("on %s", (store) => {
     await ok(`gate deny deploy --key ${keyPath} --body Friday`);
     expect(await amq("gate wait deploy --json")).toMatchObject({ code: 7, json: { comment: "Friday" } });
     expect((await amq("gate check deplo")).stderr).toContain('Did you mean "deploy"');
+  });
+
+  test("a person answers a gate in any session, and a check stays in its own", async () => {
+    const { amq, ok, keyPath } = await newProject(store);
+    await ok("session create collab");
+    await ok("gate request deploy --me ada --body v1 --session collab");
+    expect((await amq(`gate approve deploy --key ${keyPath}`)).stdout).toContain("in the session collab");
+    expect(await amq("gate check deploy")).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining("--session collab"),
+    });
+    await ok("gate check deploy --session collab");
   });
 
   test("an approver steers, replaces and aborts", async () => {

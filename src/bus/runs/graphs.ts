@@ -1,6 +1,11 @@
+import { mkdirSync } from "node:fs";
+import { basename, join } from "node:path";
 import { digestOf } from "../../core/crypto.js";
 import { usageError } from "../../core/errors.js";
+import { writeFileAtomic } from "../../core/files.js";
 import type { Bus } from "../bus.js";
+import { checkoutOf } from "../project/checkout.js";
+import { PROJECT_FOLDER } from "../root.js";
 import type { Packs } from "./extensions.js";
 import { runState } from "./follow.js";
 import type { GraphSource, LoadedGraph } from "./load.js";
@@ -25,6 +30,19 @@ export async function showGraph(
   place: Place & { packs?: Packs | undefined },
 ): Promise<LoadedGraph> {
   return (await import("./load.js")).loadGraph(source, foldersOf(place), place.cwd, place.packs);
+}
+
+/** Copies a graph into the repository, where it can be changed and hides the original. Gives its path. */
+export async function copyGraph(name: string, place: Place): Promise<string> {
+  const shown = await showGraph({ name }, place);
+  if (shown.origin === "repo") {
+    throw usageError("GRAPH_EXISTS", `The repository has that graph already.`, `Edit ${shown.path}.`);
+  }
+  const folder = join(checkoutOf(place.cwd)?.top ?? place.cwd, PROJECT_FOLDER, "graphs");
+  const path = join(folder, basename(shown.path));
+  mkdirSync(folder, { recursive: true });
+  writeFileAtomic(path, shown.text, { exclusive: true });
+  return path;
 }
 
 /** Lets a graph in the repository run its commands, for as long as its text stays the same. */

@@ -2,7 +2,7 @@ import type { Refusal } from "../../core/entry.js";
 import { GatepostError, notFound } from "../../core/errors.js";
 import { canonicalTopic, gateThread, specThread } from "../../core/names.js";
 import { suggest } from "../../core/suggest.js";
-import { listOf } from "../../core/text.js";
+import { listOf, shellWord } from "../../core/text.js";
 import { topicFold } from "../../gate/fold.js";
 import type { Topic } from "../../gate/state.js";
 import { commandFor, nextCommand, type TopicName, waitingOn } from "../../gate/turn.js";
@@ -62,9 +62,27 @@ function stepAfter(name: TopicName, state: Topic, sender: string, { rule }: Refu
   );
 }
 
+/** The bus in the one session that has a topic, for a person, whose list of gates spans them all. */
+export async function whereTopicIs(bus: Bus, topic: string): Promise<Bus> {
+  const name = canonicalTopic(topic);
+  const { spec, gates } = await topicState(bus, name);
+  if (spec || gates.length > 0) return bus;
+  const threads = await bus.store.threads({ family: "gate" });
+  const [only, rival] = threads.filter(({ thread }) => thread === gateThread(name));
+  return only && !rival ? bus.inSession(only.session) : bus;
+}
+
 export async function unknownTopic(bus: Bus, topic: string, family: "spec" | "gate"): Promise<GatepostError> {
-  const threads = await bus.store.threads({ session: bus.session, family });
+  const threads = await bus.store.threads({ family });
+  const elsewhere = threads.find(
+    ({ session, thread }) => session !== bus.session && thread === `${family}/${topic}`,
+  );
+  if (elsewhere) {
+    const flag = elsewhere.session ? `--session ${elsewhere.session}` : `--root ${shellWord(bus.root)}`;
+    return notFound("UNKNOWN_TOPIC", `The ${family} "${topic}" is in another session.`, `Add ${flag}.`);
+  }
   const known = threads
+    .filter(({ session }) => session === bus.session)
     .map(({ thread }) => thread.slice(family.length + 1))
     .filter((other) => other !== topic);
   return notFound(
