@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { Bus } from "../bus/bus.js";
 import { type Checkout, checkoutOf } from "../bus/project/checkout.js";
 import { ROOT_FOLDER } from "../bus/root.js";
 import { specsOf } from "../bus/status.js";
 import { isOpen } from "../bus/topics/catalogue.js";
+import { isInside } from "../core/paths.js";
 import type { SpecStatus } from "../gate/summary.js";
 import { commandFor } from "../gate/turn.js";
 import { nextStep } from "../harness/advice.js";
@@ -45,15 +46,10 @@ function isLink(path: string): boolean {
   }
 }
 
-function isWithin(folder: string, path: string): boolean {
-  const inner = relative(folder, path);
-  return inner.split(sep)[0] !== ".." && !isAbsolute(inner);
-}
-
 /** Whether a path is in the repository, in any of its worktrees, and not a scratch file. */
 export function isGuarded({ root, cwd }: Pick<Bus, "root" | "cwd">, path: string): boolean {
   const [landing, realRoot, here] = [landingOf(path), landingOf(root), landingOf(cwd)];
-  if (isWithin(join(realRoot, SCRATCH_FOLDER), landing)) return false;
+  if (isInside(join(realRoot, SCRATCH_FOLDER), landing)) return false;
   const beside = dirname(realRoot);
   // A root in the home folder, or under another name outside Git, serves projects that are elsewhere.
   const isInProject =
@@ -63,8 +59,8 @@ export function isGuarded({ root, cwd }: Pick<Bus, "root" | "cwd">, path: string
   const target = checkoutOf(dirname(landing))?.home;
   const holds = (checkout: Checkout | undefined): boolean =>
     !!checkout &&
-    (isWithin(checkout.top, landing) || isWithin(checkout.home, landing) || checkout.home === target);
-  return isWithin(realRoot, landing) || holds(own) || holds(current);
+    (isInside(checkout.top, landing) || isInside(checkout.home, landing) || checkout.home === target);
+  return isInside(realRoot, landing) || holds(own) || holds(current);
 }
 
 function reasonFor(spec: SpecStatus, me: string, root: string): string {

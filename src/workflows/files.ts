@@ -9,12 +9,12 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isInside } from "../bus/runs/lookup.js";
 import { sleep } from "../core/backoff.js";
 import { codeOf, messageOf, usageError } from "../core/errors.js";
 import { readTextFile, writeFileAtomic } from "../core/files.js";
 import { randomId } from "../core/ids.js";
 import { nestsDeeperThan, parseJson, toJson } from "../core/json.js";
+import { isFile, isFolder, isInside } from "../core/paths.js";
 import { MAX_DEPTH } from "../graph/json.js";
 import { variantsOf } from "./names.js";
 
@@ -26,10 +26,6 @@ export function within(folder: string, ...parts: string[]): string {
   const path = resolve(folder, ...parts);
   if (isInside(folder, path)) return path;
   throw usageError("BAD_PATH", `${join(...parts)} is outside ${folder}.`, "Give a name inside that folder.");
-}
-
-export function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
 }
 
 /** The first of `path`, `path-2`… at which nothing is. */
@@ -47,7 +43,7 @@ export function readIfPresent(path: string): string | undefined {
 
 /** The regular files under a folder, as sorted relative paths. Links and dot files are left out. */
 export function filesUnder(folder: string): string[] {
-  if (!existsSync(folder) || !statSync(folder).isDirectory()) return [];
+  if (!isFolder(folder)) return [];
   return readdirSync(folder, { withFileTypes: true })
     .filter(({ name }) => !name.startsWith("."))
     .flatMap((entry) => {

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
+import { isFile, isInside } from "../../core/paths.js";
 
 // Git's own files are read here because starting `git` costs more than a whole command may.
 
@@ -24,9 +25,7 @@ export function checkoutOf(folder: string): Checkout | undefined {
 
 /** The place in the repository's home that answers to a path in this worktree. Other paths stay as they are. */
 export function atHome(checkout: Checkout | undefined, path: string): string {
-  if (!checkout) return path;
-  const inner = relative(checkout.top, path);
-  return inner.split(sep)[0] === ".." || isAbsolute(inner) ? path : join(checkout.home, inner);
+  return checkout && isInside(checkout.top, path) ? join(checkout.home, relative(checkout.top, path)) : path;
 }
 
 export function isSamePath(one: string, other: string): boolean {
@@ -52,7 +51,6 @@ function gitFolderOf(top: string): string {
 
 /** The path that one of Git's files names, counted from that file's folder. */
 function pathIn(file: string, pattern: RegExp): string | undefined {
-  const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
-  const named = isFile ? pattern.exec(readFileSync(file, "utf8"))?.[1] : undefined;
+  const named = isFile(file) ? pattern.exec(readFileSync(file, "utf8"))?.[1] : undefined;
   return named && resolve(dirname(file), named.trim());
 }

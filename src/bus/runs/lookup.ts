@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { notFound } from "../../core/errors.js";
 import { decodeText, readLimited } from "../../core/files.js";
 import { shippedPath } from "../../core/package.js";
+import { isFile, isFolder, isInside } from "../../core/paths.js";
 import { NAME } from "../../graph/graph.js";
 import type { Origin } from "../../graph/run/events.js";
 import { gatepostHome } from "../../keys/key-file.js";
@@ -42,11 +43,6 @@ const MAX_READ_BYTES = 1024 * 1024;
 /** A file name with no way out of its folder. */
 const PLAIN_NAME = /^\w[\w.-]*$/;
 
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
-
 /** The git repository around `cwd`; failing that, the project folder if `cwd` is in it; else `cwd`. */
 function repositoryOf(cwd: string, project: string): string {
   for (let folder = cwd; ; folder = dirname(folder)) {
@@ -73,10 +69,6 @@ function shelves({ repo, home, personal, shipped }: Folders, shelf: Shelf): [Ori
   ];
 }
 
-function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
-}
-
 export function findFile(folders: Folders, shelf: Shelf, name: string): Found | undefined {
   if (!PLAIN_NAME.test(name)) return undefined;
   return shelves(folders, shelf)
@@ -91,7 +83,7 @@ export function findFile(folders: Folders, shelf: Shelf, name: string): Found | 
 export function listFiles(folders: Folders, shelf: Shelf): Listed[] {
   const byName = new Map<string, Listed>();
   for (const [origin, folder] of shelves(folders, shelf)) {
-    if (!existsSync(folder) || !statSync(folder).isDirectory()) continue;
+    if (!isFolder(folder)) continue;
     for (const file of readdirSync(folder)) {
       const [name, path] = [file.replace(/\.md$/, ""), join(folder, file)];
       if (name === file || !NAME.test(name) || !isFile(path)) continue;
@@ -110,7 +102,7 @@ export function originOfFile({ repo }: Folders, path: string): Origin {
 
 /** A file's text as it is, BOM included, so that its digest is the one that `sha256sum` gives. */
 export function readGraphFile(path: string): string {
-  if (!existsSync(path) || statSync(path).isDirectory()) {
+  if (!existsSync(path) || isFolder(path)) {
     throw notFound("NOT_FOUND", `There is no file ${path}.`, "Check the path.");
   }
   return decodeText(readLimited(path, MAX_READ_BYTES, path), path, { keepBom: true });

@@ -4,9 +4,9 @@ import { usageError } from "../../core/errors.js";
 import { readLimited, tooLarge } from "../../core/files.js";
 import { nestsDeeperThan } from "../../core/json.js";
 import { MIB } from "../../core/limits.js";
+import { isFile } from "../../core/paths.js";
 import { foldText } from "../../core/text.js";
 import { isObject, type Json, type JsonObject, own, parseJson } from "../../graph/json.js";
-import { isFile } from "../files.js";
 import { oneLine } from "../markdown.js";
 
 export const BOARD_FILE = "discoveries.ndjson";

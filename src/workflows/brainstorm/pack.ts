@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { Builtin, Check, Pack } from "../../bus/runs/extensions.js";
 import { readTextFile } from "../../core/files.js";
+import { isFile } from "../../core/paths.js";
 import { MAX_MISSES } from "../../graph/run/fold.js";
 import { builtin, check, describeWarnings, problems } from "../extend.js";
-import { isFile, readIfPresent, readJsonFile } from "../files.js";
+import { readIfPresent, readJsonFile } from "../files.js";
 import { bullets, fenced, paragraphs, table } from "../markdown.js";
 import { boardBrief, readBoard } from "./board.js";
 import { forgetAccepted, keepAccepted, trespassWarnings, undoTrespasses } from "./custody.js";

@@ -2,8 +2,9 @@ import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { changesSince, git, type Workplace } from "../../bus/runs/tree.js";
 import { messageOf, usageError } from "../../core/errors.js";
 import { MIB } from "../../core/limits.js";
+import { isFile } from "../../core/paths.js";
 import type { Tree } from "../../graph/run/events.js";
-import { isFile, within } from "../files.js";
+import { within } from "../files.js";
 import { fenced, paragraphs } from "../markdown.js";
 
 const DIFF_CHARACTERS = 40_000;

@@ -1,12 +1,13 @@
 import type { Builtin, Pack } from "../../bus/runs/extensions.js";
 import { changesSince, readTree } from "../../bus/runs/tree.js";
+import { isFile } from "../../core/paths.js";
 import type { Json, JsonObject } from "../../graph/json.js";
 import type { Reader } from "../../graph/paths.js";
 import type { Tree } from "../../graph/run/events.js";
 import { asText } from "../../graph/template.js";
 import { coverageProblems, type Decision } from "../decisions.js";
 import { builtin, check, problems } from "../extend.js";
-import { isFile, within } from "../files.js";
+import { within } from "../files.js";
 import { bullets, fenced, paragraphs } from "../markdown.js";
 import { type Change, changeUnderReview, measureChange, requireChange } from "./diff.js";
 import { assumptionsIn, blockersIn, describeAssumptions, describeProblems } from "./handoff.js";
