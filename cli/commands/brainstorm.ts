@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { usageError } from "../../src/core/errors.js";
+import { tryParseJson } from "../../src/core/json.js";
 import { safeLine, shellWord } from "../../src/core/text.js";
-import { parseJson } from "../../src/graph/json.js";
 import { valueAt } from "../../src/graph/paths.js";
 import type { Envelope } from "../../src/graph/run/envelope.js";
 import type { Shortlist } from "../../src/workflows/brainstorm/pack.js";
@@ -114,7 +114,7 @@ async function addToBoard([verb, session, ...rest]: string[], flags: Flags): Pro
   if (verb !== "discover" || !session || rest.length > 0 || !worker || !type || !flags.data) {
     throw usageError("BAD_FLAG", "A discovery has a session, a worker, a type and data.", DISCOVER);
   }
-  const data = parseJson(flags.data);
+  const data = tryParseJson(flags.data);
   if (data === undefined)
     throw usageError("BAD_DISCOVERY", "--data is not JSON.", `Write it like --data '{"title":"…"}'.`);
   const added = await withBus(flags, (bus) => discover(bus, { session, worker, type, data }));

@@ -6,7 +6,7 @@ import { followTopic, nameOf, unknownTopic } from "../bus/topics/follow.js";
 import { checkGate } from "../bus/topics/gates.js";
 import { digestOf } from "../core/crypto.js";
 import { GatepostError } from "../core/errors.js";
-import { isRecord } from "../core/json.js";
+import { isRecord, jsonText, tryParseJson } from "../core/json.js";
 import { gateThread, specThread } from "../core/names.js";
 import { topicFold } from "../gate/fold.js";
 import { decidingGate, objectionTo } from "../gate/state.js";
@@ -53,7 +53,7 @@ export async function exportApproval(bus: Bus, given: string): Promise<{ topic: 
     .sort((one, other) => one.position - other.position)
     .map(({ id, thread, envelope }) => ({ id, thread, envelope: Buffer.from(envelope).toString("base64") }));
   const file = { version: APPROVAL_VERSION, project: bus.settings.id, session, topic, messages };
-  return { topic, text: `${JSON.stringify(file, null, 2)}\n` };
+  return { topic, text: jsonText(file) };
 }
 
 /** Why an exported approval does not hold for a topic, or nothing if it does. It needs no store. */
@@ -98,12 +98,8 @@ interface ApprovalFile {
 }
 
 function parseApproval(text: string): ApprovalFile | string {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    return "it is not JSON";
-  }
+  const json = tryParseJson(text);
+  if (json === undefined) return "it is not JSON";
   if (isRecord(json) && Number(json.version) > APPROVAL_VERSION) {
     return `it has format ${Number(json.version)}; upgrade Gatepost to check it`;
   }

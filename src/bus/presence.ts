@@ -1,6 +1,6 @@
 import { usageError } from "../core/errors.js";
 import { tooLarge } from "../core/files.js";
-import { isRecord } from "../core/json.js";
+import { isRecord, tryParseJson } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
 import { BASE_SESSION, USER } from "../core/names.js";
 import { noteActivity, SEEN_SPACE, seenKey } from "./activity.js";
@@ -79,12 +79,8 @@ async function valuesOf(bus: Bus, space: string): Promise<Map<string, string>> {
 
 /** Any client of a server can write a record, so one that makes no sense says nothing. */
 function readSaid(value = "{}"): Pick<Presence, "status" | "note"> {
-  try {
-    const said: unknown = JSON.parse(value);
-    if (isRecord(said) && typeof said.status === "string")
-      return { status: said.status, note: typeof said.note === "string" ? said.note : undefined };
-  } catch {
-    // The default below.
-  }
+  const said = tryParseJson(value);
+  if (isRecord(said) && typeof said.status === "string")
+    return { status: said.status, note: typeof said.note === "string" ? said.note : undefined };
   return { status: "active" };
 }

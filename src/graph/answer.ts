@@ -1,5 +1,6 @@
 import { isSafeNumber } from "lossless-json";
-import { type Json, parseJson } from "./json.js";
+import { tryParseJson } from "../core/json.js";
+import type { Json } from "./json.js";
 import { hasSchemaType, type Schema, schemaMismatch } from "./schema.js";
 
 /** The most that an answer or a command's output may hold. */
@@ -17,7 +18,7 @@ export type Reading = { value: Json; mismatch?: undefined } | { value?: undefine
 export function readAnswer(raw: string, schema: Schema | undefined, readInto: boolean): Reading {
   const text = raw.replace(/^\uFEFF/, "").trim();
   let value = parseWhole(text);
-  if (value === undefined && schema && !hasSchemaType(schema, text)) value = parseJson(text);
+  if (value === undefined && schema && !hasSchemaType(schema, text)) value = tryParseJson(text);
   if (value === undefined && (schema || readInto)) value = fencedJson(text);
   if (value === undefined && (schema || readInto)) value = balancedJson(text, schema ?? {});
   if (schema === undefined) return { value: value === undefined ? text : value };
@@ -39,7 +40,7 @@ export function readOutput(stdout: string): Json {
 
 /** A long id or a short commit hash, such as `1234e56`, would come back as another text if it were a number. */
 function parseWhole(text: string): Json | undefined {
-  const value = parseJson(text);
+  const value = tryParseJson(text);
   const digits = text.trim();
   return typeof value === "number" && (/e/i.test(digits) || !isSafeNumber(digits)) ? undefined : value;
 }
@@ -52,7 +53,7 @@ function fencedJson(text: string): Json | undefined {
 function betweenFences(text: string, fence: RegExp): Json | undefined {
   const parts = text.split(fence);
   for (let index = 1; index < parts.length - 1; index += 2) {
-    const value = parseJson(parts[index] ?? "");
+    const value = tryParseJson(parts[index] ?? "");
     if (value !== undefined) return value;
   }
   return undefined;
@@ -65,7 +66,7 @@ function balancedJson(text: string, schema: Schema): Json | undefined {
     const end = closingBracket(text, match.index);
     // A failed parse throws, which costs about as much as reading a hundred characters.
     budget -= (end ?? text.length) - match.index + 100;
-    const value = end === undefined ? undefined : parseJson(text.slice(match.index, end));
+    const value = end === undefined ? undefined : tryParseJson(text.slice(match.index, end));
     if (value === undefined || end === undefined) continue;
     if (hasSchemaType(schema, value)) return value;
     opener.lastIndex = end;

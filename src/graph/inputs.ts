@@ -1,8 +1,8 @@
 import { GatepostError, usageError } from "../core/errors.js";
-import { nestsDeeperThan } from "../core/json.js";
+import { nestsDeeperThan, tryParseJson } from "../core/json.js";
 import { listOf } from "../core/text.js";
 import { type Graph, type InputSpec, type Limits, limitProblem } from "./graph.js";
-import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, own, parseJson } from "./json.js";
+import { type Json, type JsonObject, jsonEqual, MAX_DEPTH, own } from "./json.js";
 import { asText, placeholdersOf } from "./template.js";
 
 /** Why a value does not suit its input, or undefined. */
@@ -22,8 +22,8 @@ export function inputProblem(spec: InputSpec, value: Json): string | undefined {
 
 function convert(spec: InputSpec, given: Json): Json | undefined {
   if (typeof given !== "string" || spec.type === undefined || spec.type === "string") return given;
-  if (spec.type === "json") return parseJson(given);
-  if (spec.type === "boolean") return parseJson(given.toLowerCase()) ?? given;
+  if (spec.type === "json") return tryParseJson(given);
+  if (spec.type === "boolean") return tryParseJson(given.toLowerCase()) ?? given;
   return given.trim() !== "" && Number.isFinite(Number(given)) ? Number(given) : given;
 }
 

@@ -1,7 +1,6 @@
-export type Json = null | boolean | number | string | Json[] | JsonObject;
-export interface JsonObject {
-  [key: string]: Json;
-}
+import type { Json, JsonObject } from "../core/json.js";
+
+export type { Json, JsonObject };
 
 /** The deepest nesting allowed in a graph file, an input or a result. */
 export const MAX_DEPTH = 64;
@@ -13,16 +12,6 @@ export function isObject(value: unknown): value is JsonObject {
 /** Looks up a name that a user chose, so that `constructor` finds nothing. */
 export function own<T>(record: Record<string, T> | undefined, key: string): T | undefined {
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
-}
-
-export function parseJson(text: string): Json | undefined {
-  // Most answers are prose, and a failed parse costs a stack trace.
-  if (!/^\s*(?:[[{"\d-]|true|false|null)/.test(text)) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The same text for equal values, whatever the order of their keys. */

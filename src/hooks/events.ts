@@ -1,6 +1,7 @@
 // What each harness sends to a hook and expects back.
+
 import { resolve } from "node:path";
-import { isRecord } from "../core/json.js";
+import { isRecord, tryParseJson } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
 import type { Harness } from "../harness/names.js";
 
@@ -92,12 +93,7 @@ function editedPaths(harness: Harness, tool: unknown, input: Record<string, unkn
 
 /** Nothing if the text is not a hook's input. */
 export function parseHookInput(harness: Harness, text: string, defaultCwd: string): HookInput | undefined {
-  let fields: unknown;
-  try {
-    fields = JSON.parse(text.trim());
-  } catch {
-    return undefined;
-  }
+  const fields = tryParseJson(text.trim());
   // Cursor also runs Claude Code's hooks, and is not that agent.
   if (!isRecord(fields) || "cursor_version" in fields) return undefined;
   const cwd = resolve(defaultCwd, pathOf(fields.cwd) ?? ".");

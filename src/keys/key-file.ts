@@ -6,7 +6,7 @@ import * as z from "zod/mini";
 import { nodeCrypto } from "../core/crypto.js";
 import { codeOf, GatepostError, messageOf, usageError } from "../core/errors.js";
 import { readTextFile, writeFileAtomic } from "../core/files.js";
-import { isRecord } from "../core/json.js";
+import { isRecord, tryParseJson } from "../core/json.js";
 import { describeIssue } from "../core/schema.js";
 import { fingerprintOf, generatePrivateKey, type Signer, signerFor } from "./signing.js";
 
@@ -69,13 +69,9 @@ export function createKeyFile(path: string, passphrase?: string): NewKey {
 
 export function readKeyFile(path: string): KeyFile {
   const text = readTextFile(path);
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    // The parser's own message would quote the file, which may be some other secret.
-    throw badKeyFile(path, "it is not JSON");
-  }
+  const json = tryParseJson(text);
+  // The parser's own message would quote the file, which may be some other secret.
+  if (json === undefined) throw badKeyFile(path, "it is not JSON");
   if (isRecord(json) && typeof json.version === "number" && json.version > KEY_FILE_VERSION) {
     throw new GatepostError("failure", "NEWER_FORMAT", `${path} has key format ${json.version}.`, {
       next: "Upgrade Gatepost to use it.",

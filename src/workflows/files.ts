@@ -13,7 +13,7 @@ import { sleep } from "../core/backoff.js";
 import { codeOf, messageOf, usageError } from "../core/errors.js";
 import { readTextFile, writeFileAtomic } from "../core/files.js";
 import { randomId } from "../core/ids.js";
-import { nestsDeeperThan, parseJson, toJson } from "../core/json.js";
+import { nestsDeeperThan, parseJson } from "../core/json.js";
 import { isFile, isFolder, isInside } from "../core/paths.js";
 import { MAX_DEPTH } from "../graph/json.js";
 import { variantsOf } from "./names.js";
@@ -77,10 +77,6 @@ export function parseJsonFile(text: string, path: string): unknown {
 export function readJsonFile(path: string): unknown {
   const text = readIfPresent(path);
   return text === undefined || text.trim() === "" ? undefined : parseJsonFile(text, path);
-}
-
-export function jsonText(value: unknown): string {
-  return `${toJson(value, 2)}\n`;
 }
 
 /** Replaces a file whole. One that exists keeps its mode, and a link keeps pointing at it. */

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { isRecord } from "../core/json.js";
+import { isRecord, jsonText } from "../core/json.js";
 import { newerFormat } from "../store/errors.js";
-import { createFile, createFolder, jsonText, readJsonFile, replaceFile, within } from "./files.js";
+import { createFile, createFolder, readJsonFile, replaceFile, within } from "./files.js";
 import { variantsOf } from "./names.js";
 
 const MARKER = "run.json";

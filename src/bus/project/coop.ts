@@ -2,6 +2,7 @@ import { appendFileSync, existsSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { GatepostError } from "../../core/errors.js";
 import { readLimited, writeFileAtomic } from "../../core/files.js";
+import { jsonText } from "../../core/json.js";
 import { LIMITS } from "../../core/limits.js";
 import { openBus } from "../bus.js";
 import { ROOT_FOLDER, rootPath } from "../root.js";
@@ -63,7 +64,7 @@ export async function coopInit(options: CoopInitOptions = {}): Promise<CoopIniti
   const isInside = !inner.startsWith("../") && !isAbsolute(inner);
   if (!isNamed) {
     const fields = { ...(existing && readJsonFile(amqrc)), root: isInside ? inner : root };
-    writeFileAtomic(amqrc, `${JSON.stringify(fields, null, 2)}\n`);
+    writeFileAtomic(amqrc, jsonText(fields));
   }
   const ignored = [...(isInside ? [`${inner}/`] : []), AMQRC];
   const bus = await openBus({ root, cwd, env });

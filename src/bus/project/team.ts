@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { current } from "../../control/state.js";
 import { GatepostError, messageOf } from "../../core/errors.js";
 import { writeFileAtomic } from "../../core/files.js";
-import { isRecord } from "../../core/json.js";
+import { isRecord, jsonText } from "../../core/json.js";
 import { HANDLE, USER } from "../../core/names.js";
 import { describeIssue } from "../../core/schema.js";
 import { newerFormat } from "../../store/errors.js";
@@ -129,6 +129,6 @@ async function update(bus: Bus, removed: readonly string[]): Promise<string | un
   };
   if (JSON.stringify(after) === JSON.stringify(before)) return undefined;
   mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic(path, `${JSON.stringify({ version: TEAM_VERSION, ...after }, null, 2)}\n`);
+  writeFileAtomic(path, jsonText({ version: TEAM_VERSION, ...after }));
   return path;
 }

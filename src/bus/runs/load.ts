@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { notFound } from "../../core/errors.js";
-import { nestsDeeperThan } from "../../core/json.js";
+import { nestsDeeperThan, tryParseJson } from "../../core/json.js";
 import type { Document } from "../../graph/format/document.js";
 import { parseGraph, parseProfile } from "../../graph/format/parse.js";
 import { didYouMean, Report } from "../../graph/format/report.js";
 import type { Graph, Profile } from "../../graph/graph.js";
-import { isObject, type Json, MAX_DEPTH, parseJson } from "../../graph/json.js";
+import { isObject, type Json, MAX_DEPTH } from "../../graph/json.js";
 import type { Origin } from "../../graph/run/events.js";
 import { placeholdersOf } from "../../graph/template.js";
 import { findExtension, type Packs } from "./extensions.js";
@@ -60,7 +60,7 @@ export function loadProfile(folders: Folders, name: string): Profile | undefined
 function loadSchema(folders: Folders, name: string): Json | undefined {
   const found = findFile(folders, "schemas", name);
   if (found === undefined) return undefined;
-  const schema = parseJson(readGraphFile(found.path).replace(/^\uFEFF/, ""));
+  const schema = tryParseJson(readGraphFile(found.path).replace(/^\uFEFF/, ""));
   if (isObject(schema) && !nestsDeeperThan(schema, MAX_DEPTH)) return schema;
   throw new Report(found.path).invalid({}, `a schema is one JSON object, at most ${MAX_DEPTH} levels deep`);
 }

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../core/files.js";
-import { isObject, parseJson } from "../../graph/json.js";
+import { tryParseJson } from "../../core/json.js";
+import { isObject } from "../../graph/json.js";
 import type { Setup } from "../../graph/run/events.js";
 import type { Bus } from "../bus.js";
 import { digestOfSetup } from "./trust.js";
@@ -45,7 +46,7 @@ export function startedIn(bus: Bus, setup: Setup): string | undefined {
 
 function readStart(bus: Bus, setup: Setup): string | undefined {
   const path = localPath(bus, setup.run, startSuffix(setup));
-  const record = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
+  const record = existsSync(path) ? tryParseJson(readFileSync(path, "utf8")) : undefined;
   if (!isObject(record) || record.v !== RECORD_VERSION || record.origin !== setup.origin) return undefined;
   return record.root === realpathSync(bus.root) ? String(record.repo) : undefined;
 }

@@ -1,5 +1,6 @@
+import { tryParseJson } from "../../core/json.js";
 import { limitProblem } from "../graph.js";
-import { isObject, type Json, own, parseJson } from "../json.js";
+import { isObject, type Json, own } from "../json.js";
 import type { RunEvent } from "./events.js";
 
 // Plain predicates, since building a dozen zod schemas would take a tenth of a command's time.
@@ -79,7 +80,7 @@ export interface Decoded {
 
 /** Reads a message's `data`. It is JSON text, which keeps every key and character that a user chose. */
 export function decodeEvent(data: unknown): Decoded {
-  const json = typeof data === "string" ? parseJson(data) : undefined;
+  const json = typeof data === "string" ? tryParseJson(data) : undefined;
   const { type, setup } = isObject(json) ? json : { type: null, setup: null };
   const isValid = typeof type === "string" && own(EVENTS, type)?.(json);
   return {

@@ -2,11 +2,11 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../core/errors.js";
 import { readLimited, tooLarge } from "../../core/files.js";
-import { nestsDeeperThan } from "../../core/json.js";
+import { nestsDeeperThan, tryParseJson } from "../../core/json.js";
 import { MIB } from "../../core/limits.js";
 import { isFile } from "../../core/paths.js";
 import { foldText } from "../../core/text.js";
-import { isObject, type Json, type JsonObject, own, parseJson } from "../../graph/json.js";
+import { isObject, type Json, type JsonObject, own } from "../../graph/json.js";
 import { oneLine } from "../markdown.js";
 
 export const BOARD_FILE = "discoveries.ndjson";
@@ -64,7 +64,8 @@ function keyOf({ type, data }: Discovery): string {
 export function parseBoard(text: string): Map<string, Discovery> {
   const board = new Map<string, Discovery>();
   for (const line of text.split("\n")) {
-    const entry = line.length <= MAX_ENTRY_BYTES && line.includes("{") ? parseJson(line.trim()) : undefined;
+    const entry =
+      line.length <= MAX_ENTRY_BYTES && line.includes("{") ? tryParseJson(line.trim()) : undefined;
     if (!isObject(entry)) continue;
     const { ts, worker, type, data } = entry;
     const isSigned = typeof ts === "string" && (typeof worker === "string" || typeof worker === "number");

@@ -1,6 +1,7 @@
 import factsSchema from "../../../protocols/schemas/discuss-facts.json" with { type: "json" };
 import { usageError } from "../../core/errors.js";
-import { isObject, type Json, type JsonObject, own, parseJson } from "../../graph/json.js";
+import { tryParseJson } from "../../core/json.js";
+import { isObject, type Json, type JsonObject, own } from "../../graph/json.js";
 import { type Schema, schemaMismatch } from "../../graph/schema.js";
 
 export const GATES = ["strategic", "phase", "subtask"] as const;
@@ -25,7 +26,7 @@ export function statedFacts(given: Json): JsonObject {
   const typed = (value: Json): Json => {
     if (typeof value !== "string") return value;
     const word = value.trim().toLowerCase();
-    return word === "null" ? null : (parseJson(word.replace(/^\./, "0.")) ?? word);
+    return word === "null" ? null : (tryParseJson(word.replace(/^\./, "0.")) ?? word);
   };
   const facts = isObject(given)
     ? Object.fromEntries(Object.entries(given).map(([name, value]) => [name, typed(value)]))

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Builtin, Pack, RunContext } from "../../bus/runs/extensions.js";
+import { jsonText } from "../../core/json.js";
 import { type Json, own } from "../../graph/json.js";
 import { asText } from "../../graph/template.js";
 import { builtin, check, describeWarnings, type Warning } from "../extend.js";
-import { jsonText, refreshFile, replaceFile, within } from "../files.js";
+import { refreshFile, replaceFile, within } from "../files.js";
 import { bullets, paragraphs } from "../markdown.js";
 import { dayOf, timeOf } from "../names.js";
 import { claimSession, holdsSession } from "../sessions.js";

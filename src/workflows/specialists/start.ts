@@ -2,8 +2,9 @@ import type { Bus } from "../../bus/bus.js";
 import { localFolder } from "../../bus/runs/local.js";
 import { readTree } from "../../bus/runs/tree.js";
 import { notFound } from "../../core/errors.js";
+import { tryParseJson } from "../../core/json.js";
 import { suggest } from "../../core/suggest.js";
-import { type JsonObject, parseJson } from "../../graph/json.js";
+import type { JsonObject } from "../../graph/json.js";
 import { findRun, foldersFor, type Launched, type LaunchOptions, launch } from "../launch.js";
 import { changeUnderReview, requireChange } from "./diff.js";
 import { checkInputs, PATTERNS } from "./inputs.js";
@@ -22,7 +23,7 @@ export async function createPattern(
       await suggest(pattern, names, "patterns"),
     );
   const { areas } = inputs;
-  checkInputs({ ...inputs, areas: typeof areas === "string" ? (parseJson(areas) ?? areas) : areas });
+  checkInputs({ ...inputs, areas: typeof areas === "string" ? (tryParseJson(areas) ?? areas) : areas });
   if (pattern === "review") {
     const place = { repo: foldersFor(bus, options).repo, site: "", scratch: localFolder(bus) };
     const range = String(inputs.range ?? "");

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { usageError } from "../../core/errors.js";
-import { isRecord } from "../../core/json.js";
+import { isRecord, jsonText } from "../../core/json.js";
 import { isFile } from "../../core/paths.js";
 import { foldText } from "../../core/text.js";
-import { createFile, exclusively, jsonText, readIfPresent, readJsonFile, replaceFile } from "../files.js";
+import { createFile, exclusively, readIfPresent, readJsonFile, replaceFile } from "../files.js";
 import { slugOf, variantsOf } from "../names.js";
 import { readTemplate, type Template, workNodes } from "./template.js";
 
