@@ -47,6 +47,11 @@ export function meOption(description = "who is acting (default: $AM_ME)"): Optio
   return new Option("--me <handle>", description);
 }
 
+/** `--me` on a command that anyone may run. */
+export function readerOption(): Option {
+  return meOption("who is reading, which decides what is sealed (default: $AM_ME)");
+}
+
 export function timeoutOption(standard: string): Option {
   return new Option("--timeout <duration>", "how long to wait; 0 waits for ever")
     .argParser(duration)

@@ -3,7 +3,7 @@ import type { Bus } from "../src/bus/bus.js";
 import type { Stage } from "../src/bus/mail/fates.js";
 import type { ReceiptWaited } from "../src/bus/mail/receipts.js";
 import type { Routed } from "../src/bus/mail/route.js";
-import { familyOf } from "../src/core/names.js";
+import { familyOf, sessionFlag } from "../src/core/names.js";
 import { safeLine } from "../src/core/text.js";
 import { exitWith } from "./exit.js";
 import { type CommonFlags, duration } from "./flags.js";
@@ -45,7 +45,7 @@ export async function reportAndWait(
     );
   };
   if (!stage) return tell();
-  const resume = `amq receipts wait --me ${from} --msg-id ${id}${bus.session && ` --session ${bus.session}`}`;
+  const resume = `amq receipts wait --me ${from} --msg-id ${id}${sessionFlag(bus.session)}`;
   const notAgain = (): void =>
     note(`The message stays sent, so do not send it again. To keep waiting: ${resume}`);
   const { waitForReceipt } = await import("../src/bus/mail/receipts.js");

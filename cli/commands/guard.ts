@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Bus } from "../../src/bus/bus.js";
 import { renderAge } from "../../src/core/age.js";
+import { sessionNote } from "../../src/core/names.js";
 import { safeLine } from "../../src/core/text.js";
 import { checkPause, type GuardStatus, guardStatus, pauseGuard } from "../../src/hooks/pause.js";
 import { withBus } from "../context.js";
@@ -49,7 +50,7 @@ function render({ paused_until, held }: GuardStatus): string {
   if (paused_until) return `The edit guard is paused until ${paused_until}.`;
   const rows = held.map(({ agent, session, topic, phase }) =>
     safeLine(
-      `  ${agent}${session && ` (session ${session})`}: ${topic} is ${phase === "aborted" ? "aborted, without your word" : `in ${phase}`}`,
+      `  ${agent}${sessionNote(session)}: ${topic} is ${phase === "aborted" ? "aborted, without your word" : `in ${phase}`}`,
     ),
   );
   return [`The edit guard is on, and holds ${held.length > 0 ? "back:" : "nobody back."}`, ...rows].join(

@@ -3,7 +3,7 @@ import { describePlace } from "../../src/bus/mail/address.js";
 import { DEFAULT_SEARCH_LIMIT, type Hit, search } from "../../src/bus/mail/search.js";
 import { safeLine } from "../../src/core/text.js";
 import { asReader } from "../context.js";
-import { type CommonFlags, count, meOption } from "../flags.js";
+import { type CommonFlags, count, readerOption } from "../flags.js";
 import { addFilterFlags, type FilterFlags, filterOf } from "../mail.js";
 import { note, report } from "../output.js";
 import { threadJson } from "../render/mail-json.js";
@@ -17,7 +17,7 @@ interface Flags extends CommonFlags, FilterFlags {
 export function define(command: Command): void {
   command
     .argument("<text...>", "what the subject, body, labels or context must hold, in any case; quote a phrase")
-    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"));
+    .addOption(readerOption());
   addFilterFlags(command)
     .option("--limit <n>", "the newest so many; 0 shows all", count, DEFAULT_SEARCH_LIMIT)
     .option("--all-sessions", "look in every session")

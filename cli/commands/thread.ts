@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { splitWords } from "../../src/bus/mail/input.js";
 import { readThread } from "../../src/bus/mail/thread.js";
 import { asReader } from "../context.js";
-import { type CommonFlags, count, meOption, repeated } from "../flags.js";
+import { type CommonFlags, count, readerOption, repeated } from "../flags.js";
 import { report } from "../output.js";
 import { threadJson } from "../render/mail-json.js";
 import { renderLine, renderMessage } from "../render/message.js";
@@ -17,7 +17,7 @@ interface Flags extends CommonFlags {
 export function define(command: Command): void {
   command
     .requiredOption("--id <thread>", "the thread's name")
-    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"))
+    .addOption(readerOption())
     .option("--include-body", "show the bodies too")
     .option("--limit <n>", "only the last so many", count)
     .option("--agents <handles>", "only what these agents sent or received", repeated)

@@ -2,14 +2,14 @@ import type { Command } from "commander";
 import { DEFAULT_THREADS_LIMIT, listThreads, type ThreadSummary } from "../../src/bus/mail/threads.js";
 import { countOf, safeLine } from "../../src/core/text.js";
 import { asReader } from "../context.js";
-import { type CommonFlags, count, meOption } from "../flags.js";
+import { type CommonFlags, count, readerOption } from "../flags.js";
 import { note, report } from "../output.js";
 import { threadJson } from "../render/mail-json.js";
 import { senderOf, subjectOf } from "../render/message.js";
 
 export function define(command: Command): void {
   command
-    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"))
+    .addOption(readerOption())
     .option("--limit <n>", "at most this many; 0 lists all", count, DEFAULT_THREADS_LIMIT)
     .action((flags: CommonFlags & { limit: number }) =>
       asReader(flags, async (bus, me) => {

@@ -3,7 +3,7 @@ import { describePlace } from "../../src/bus/mail/address.js";
 import { type Trace, type TracedDelivery, trace } from "../../src/bus/mail/trace.js";
 import { safeLine } from "../../src/core/text.js";
 import { asReader } from "../context.js";
-import { type CommonFlags, meOption } from "../flags.js";
+import { type CommonFlags, readerOption } from "../flags.js";
 import { report } from "../output.js";
 import { renderMessage } from "../render/message.js";
 
@@ -18,7 +18,7 @@ const STATES: Readonly<Record<TracedDelivery["state"], string>> = {
 export function define(command: Command): void {
   command
     .argument("<id>", "a message of any session")
-    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"))
+    .addOption(readerOption())
     .action((id: string, flags: CommonFlags) =>
       asReader(flags, async (bus, me) => {
         const result = await trace(bus, { id, me });

@@ -1,9 +1,9 @@
 import type { Bus } from "../../src/bus/bus.js";
 import { type Answerer, commandAnswerer } from "../../src/bus/runs/exec.js";
 import { runState } from "../../src/bus/runs/follow.js";
-import { sessionFlag } from "../../src/bus/runs/open-run.js";
 import { type WorkOptions, workRun } from "../../src/bus/runs/work.js";
 import { codeOf, GatepostError, usageError } from "../../src/core/errors.js";
+import { sessionFlag } from "../../src/core/names.js";
 import { safeLine } from "../../src/core/text.js";
 import { parsePairs, requireProfiles } from "../../src/graph/inputs.js";
 import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
@@ -157,7 +157,9 @@ export async function workAtTerminal(
       onWaiting(reason) {
         if (reason instanceof GatepostError) say(`Waiting. ${reason.message} ${reason.next}`);
         else if (flags.wait)
-          say(`${reason.ref} waits for the person: ${answerCommand(run, reason, sessionFlag(bus).trim())}`);
+          say(
+            `${reason.ref} waits for the person: ${answerCommand(run, reason, sessionFlag(bus.session).trim())}`,
+          );
       },
     }).finally(() => log.flush());
     await (front.show ? front.show(envelope) : reportEnvelope(bus, flags, envelope));

@@ -1,5 +1,6 @@
 import type { Attached, GateCheck, GateDetail } from "../../src/bus/topics/gates.js";
 import { toJson } from "../../src/core/json.js";
+import { sessionNote } from "../../src/core/names.js";
 import { safeLine } from "../../src/core/text.js";
 import { attachedLines } from "../../src/gate/attached.js";
 import type { GateSummary } from "../../src/gate/summary.js";
@@ -8,7 +9,7 @@ import { describeVerdict } from "./spec.js";
 
 export function renderGateLine({ topic, session, state, from, id, subject }: GateSummary): string {
   return safeLine(
-    `${state}  ${topic}${session && ` (session ${session})`}  from ${from}  ${id}  ${JSON.stringify(subject)}`,
+    `${state}  ${topic}${sessionNote(session)}  from ${from}  ${id}  ${JSON.stringify(subject)}`,
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Approver } from "../../src/bus/project/membership.js";
 import { type Backlog, describeBacklog, type OwnSpec, type Status } from "../../src/bus/status.js";
-import { USER } from "../../src/core/names.js";
+import { sessionFlag, sessionNote, USER } from "../../src/core/names.js";
 import { countOf, listOf, safeLine } from "../../src/core/text.js";
 import type { GateSummary } from "../../src/gate/summary.js";
 import { commandFor } from "../../src/gate/turn.js";
@@ -51,13 +51,11 @@ export function renderSpecLine({
   stuck,
 }: Omit<OwnSpec, "my_turn">): string {
   const turn = waiting_on.length > 0 ? `, waiting on ${listOf(waiting_on)}` : "";
-  return safeLine(
-    `spec/${topic}${session && ` (session ${session})`}: ${phase}${turn}${stuck ? ", STUCK" : ""}`,
-  );
+  return safeLine(`spec/${topic}${sessionNote(session)}: ${phase}${turn}${stuck ? ", STUCK" : ""}`);
 }
 
 function renderOwnMail({ agent, session, count }: Backlog): string {
-  return `${countOf(count, "unread message")}${session && ` (session ${session})`}\n  amq drain --me ${agent}${session && ` --session ${session}`}`;
+  return `${countOf(count, "unread message")}${sessionNote(session)}\n  amq drain --me ${agent}${sessionFlag(session)}`;
 }
 
 function renderOwnGate(gate: GateSummary): string {

@@ -1,7 +1,13 @@
 import { type Command, Option } from "commander";
 import type { Bus } from "../../src/bus/bus.js";
 import type { Sent } from "../../src/bus/mail/post.js";
-import { presentSpec, sendSpecStep, startSpec, type TopicInput } from "../../src/bus/topics/spec.js";
+import {
+  presentSpec,
+  STANDARD_BODIES,
+  sendSpecStep,
+  startSpec,
+  type TopicInput,
+} from "../../src/bus/topics/spec.js";
 import { addContentFlags, type ContentFlags, readContent } from "../content.js";
 import { asAgent } from "../context.js";
 import { type CommonFlags, meOption, repeated } from "../flags.js";
@@ -36,18 +42,13 @@ export function defineSteps(group: Command): void {
   addVerdictFlags(
     define("review", "Review the latest draft, with --agree or --changes (partners)", step("review")),
   ).option("--draft <id>", "the draft that you read (default: the latest that you drained)");
-  define(
-    "present",
-    "Ask the person to approve the agreed plan (main)",
-    presentSpec,
-    "Please approve the plan.",
-  );
-  define("done", "End an approved topic whose work is finished", step("done"), "The work is done.");
+  define("present", "Ask the person to approve the agreed plan (main)", presentSpec, STANDARD_BODIES.present);
+  define("done", "End an approved topic whose work is finished", step("done"), STANDARD_BODIES.done);
   define(
     "resume",
     "Take up an imported topic at the phase it had reached",
     step("resume"),
-    "Taking this topic up again.",
+    STANDARD_BODIES.resume,
   );
   addVerdictFlags(
     define("send", "Send any step by name, such as progress or a project's own", step()),

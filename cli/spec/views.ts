@@ -11,7 +11,7 @@ import { writeFileAtomic } from "../../src/core/files.js";
 import { safeLine } from "../../src/core/text.js";
 import { asAgent, asReader, withBus } from "../context.js";
 import { exitWith } from "../exit.js";
-import { type CommonFlags, meOption, timeoutOption } from "../flags.js";
+import { type CommonFlags, meOption, readerOption, timeoutOption } from "../flags.js";
 import { report } from "../output.js";
 import { renderSpecStatus } from "../render/spec.js";
 import { renderSpecLine } from "../render/status.js";
@@ -71,7 +71,7 @@ export function defineViews(group: Command): void {
   group
     .command("export <topic>")
     .description("Write the topic as one Markdown record")
-    .addOption(meOption("who is reading, which decides what is sealed (default: $AM_ME)"))
+    .addOption(readerOption())
     .option("--out <file>", "write it here instead of printing it")
     .action((topic: string, flags: Flags) =>
       asReader(flags, async (bus, me) => {

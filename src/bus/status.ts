@@ -1,6 +1,6 @@
 import { isOnRoster } from "../control/state.js";
 import { renderAge, secondsSince } from "../core/age.js";
-import { USER } from "../core/names.js";
+import { sessionNote, USER } from "../core/names.js";
 import type { GateSummary, SpecStatus } from "../gate/summary.js";
 import type { InboxKey } from "../store/port.js";
 import type { Bus } from "./bus.js";
@@ -85,5 +85,5 @@ export async function backlogs(bus: Bus, session?: string): Promise<Backlog[]> {
 }
 
 export function describeBacklog({ agent, session, count, oldest_age_seconds }: Backlog): string {
-  return `${agent}${session && ` (session ${session})`}: ${count} unread, the oldest for ${renderAge(oldest_age_seconds)}`;
+  return `${agent}${sessionNote(session)}: ${count} unread, the oldest for ${renderAge(oldest_age_seconds)}`;
 }

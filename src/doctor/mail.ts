@@ -1,6 +1,6 @@
 import { ACTIVE_MS } from "../bus/presence.js";
 import { backlogs, describeBacklog } from "../bus/status.js";
-import { USER } from "../core/names.js";
+import { sessionFlag, sessionNote, USER } from "../core/names.js";
 import { countOf } from "../core/text.js";
 import type { Examined, Finding } from "./check.js";
 
@@ -29,11 +29,7 @@ export async function checkDeadLetters({ bus }: Examined): Promise<Finding[]> {
   return ((await bus?.store.counts("dead")) ?? []).map(({ agent, session, count }) => ({
     name: "Dead letters",
     status: "warn",
-    message: `${agent}${session && ` (session ${session})`} has ${countOf(count, "dead letter")}`,
+    message: `${agent}${sessionNote(session)} has ${countOf(count, "dead letter")}`,
     next: `amq dlq list --me ${agent}${sessionFlag(session)}`,
   }));
-}
-
-function sessionFlag(session: string): string {
-  return session && ` --session ${session}`;
 }

@@ -2,7 +2,7 @@ import type { Bus } from "../bus/bus.js";
 import type { Message } from "../bus/message.js";
 import { topicState } from "../bus/topics/follow.js";
 import { waitForGate } from "../bus/topics/gates.js";
-import { presentSpec } from "../bus/topics/spec.js";
+import { presentSpec, STANDARD_BODIES } from "../bus/topics/spec.js";
 import { specStatus } from "../bus/topics/spec-status.js";
 import { GatepostError } from "../core/errors.js";
 import { specThread, USER } from "../core/names.js";
@@ -102,7 +102,7 @@ async function advance(bus: Bus, status: SpecStatus, due: string[], options: Pai
     return [];
   }
   if (status.phase === "present") {
-    await presentSpec(bus, { topic, from: status.main, body: "Please approve the plan." });
+    await presentSpec(bus, { topic, from: status.main, body: STANDARD_BODIES.present });
     return [];
   }
   // In a sealed phase nobody sees another's work, so all work at once. Elsewhere each answers the last.

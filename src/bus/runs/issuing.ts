@@ -1,4 +1,5 @@
 import type { GatepostError } from "../../core/errors.js";
+import { sessionFlag } from "../../core/names.js";
 import { shellWord } from "../../core/text.js";
 import type { Profile } from "../../graph/graph.js";
 import { own } from "../../graph/json.js";
@@ -10,7 +11,7 @@ import { leaseHeld } from "../../graph/run/rules.js";
 import { kindOf, nodeOf, type RunState, type Step } from "../../graph/run/state.js";
 import type { Crew } from "./crew.js";
 import { executeFunction, executesCommand } from "./functions.js";
-import { type Draft, type OpenRun, sessionFlag } from "./open-run.js";
+import type { Draft, OpenRun } from "./open-run.js";
 import { readTree } from "./tree.js";
 import { grantNeeded, isGranted, untrusted } from "./trust.js";
 
@@ -94,7 +95,7 @@ async function draftIssue(run: OpenRun, crew: Crew, ready: Step[]): Promise<Draf
 
   const { assignee, prompt } = render(state, first);
   if (assignee === undefined) return { event };
-  const as = `--me ${assignee}${sessionFlag(run.bus)}`;
+  const as = `--me ${assignee}${sessionFlag(run.bus.session)}`;
   const post = `amq graph result ${run.id} ${shellWord(first.ref)} ${as} --round ${first.round} --file ANSWER`;
   const brief = briefOf(state, first, prompt);
   const shown =

@@ -1,3 +1,4 @@
+import { sessionFlag } from "../../core/names.js";
 import { type Envelope, envelopeOf } from "../../graph/run/envelope.js";
 import { lacksBaseline } from "../../graph/run/issue.js";
 import { mayAnswer } from "../../graph/run/rules.js";
@@ -7,7 +8,7 @@ import type { Bus } from "../bus.js";
 import { refreshMirror } from "./context.js";
 import { Crew } from "./crew.js";
 import { holderHasLapsed, type Issued, issueReady } from "./issuing.js";
-import { type Caller, OpenRun, sessionFlag } from "./open-run.js";
+import { type Caller, OpenRun } from "./open-run.js";
 import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
 import { type Resuming, recordLapses, resume } from "./upkeep.js";
@@ -55,7 +56,10 @@ export async function nextInRun(bus: Bus, id: string, options: NextOptions = {})
   const running = handBack && !envelope.done && envelope.nodes.length === 0 && run.state.functionsOut > 0;
   const ref = last.handedBack ?? (running ? run.state.claimed[0] : undefined);
   if (ref !== undefined)
-    envelope.handback = { ref, command: `amq graph next ${run.id} --me ${run.me}${sessionFlag(bus)} --json` };
+    envelope.handback = {
+      ref,
+      command: `amq graph next ${run.id} --me ${run.me}${sessionFlag(bus.session)} --json`,
+    };
   return envelope;
 }
 

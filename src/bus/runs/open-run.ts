@@ -51,11 +51,6 @@ export async function handleOf(bus: Bus, { me = DRIVER }: Caller): Promise<strin
   return me;
 }
 
-/** What a printed command needs in order to reach this session. */
-export function sessionFlag({ session }: Bus): string {
-  return session && ` --session ${session}`;
-}
-
 export function toMessage(run: string, from: string, prev: string | undefined, draft: Draft): Message {
   const { event, text = "", to = [], signature } = draft;
   return {

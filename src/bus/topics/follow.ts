@@ -1,6 +1,6 @@
 import type { Refusal } from "../../core/entry.js";
 import { GatepostError, notFound } from "../../core/errors.js";
-import { canonicalTopic, gateThread, specThread } from "../../core/names.js";
+import { canonicalTopic, gateThread, sessionFlag, specThread } from "../../core/names.js";
 import { suggest } from "../../core/suggest.js";
 import { listOf, shellWord } from "../../core/text.js";
 import { topicFold } from "../../gate/fold.js";
@@ -50,7 +50,7 @@ export function refusalError(name: TopicName, state: Topic, sender: string, refu
 function stepAfter(name: TopicName, state: Topic, sender: string, { rule }: Refusal): string | undefined {
   const { spec } = state;
   if (rule === "STALE_REVIEW") {
-    return `amq read --id ${spec?.drafts.at(-1)?.id} --me ${sender}${name.session && ` --session ${name.session}`}`;
+    return `amq read --id ${spec?.drafts.at(-1)?.id} --me ${sender}${sessionFlag(name.session)}`;
   }
   if (!spec && (rule === "NO_REQUEST" || rule === "NO_PARTNER")) {
     return commandFor(name, "spec start", `--me ${sender} --to PARTNER --body @problem.md`);

@@ -1,7 +1,7 @@
 import { current } from "../../control/state.js";
 import { GatepostError } from "../../core/errors.js";
 import { toJson } from "../../core/json.js";
-import { gateThread, specThread, USER } from "../../core/names.js";
+import { gateThread, sessionFlag, specThread, USER } from "../../core/names.js";
 import { shellWord } from "../../core/text.js";
 import { type Act, ANSWER_PREFIXES } from "../../gate/acts.js";
 import { judgeAnswer } from "../../gate/rules.js";
@@ -92,7 +92,7 @@ export async function requireApprover(bus: Bus, publicKey: string): Promise<void
 
 /** An agent that joins late was sent none of the topic, so its notice says where that is. */
 function readFirst({ session }: Bus, topic: string, newcomer: string | undefined): string | undefined {
-  const flags = `--include-body --me ${newcomer}${session && ` --session ${session}`}`;
+  const flags = `--include-body --me ${newcomer}${sessionFlag(session)}`;
   return newcomer && toJson({ read_first: `amq thread --id ${shellWord(specThread(topic))} ${flags}` });
 }
 

@@ -11,6 +11,13 @@ import type { Sent } from "../mail/post.js";
 import { send } from "../mail/send.js";
 import { nameOf, topicState, unknownTopic } from "./follow.js";
 
+/** What these steps say when their sender has nothing to add. */
+export const STANDARD_BODIES = {
+  present: "Please approve the plan.",
+  done: "The work is done.",
+  resume: "Taking this topic up again.",
+} as const;
+
 export interface TopicInput extends Omit<Content, "kind" | "refs"> {
   from: string;
   topic: string;

@@ -4,11 +4,12 @@ import type { Sent } from "../../bus/mail/post.js";
 import { specsOf } from "../../bus/status.js";
 import { isOpen } from "../../bus/topics/catalogue.js";
 import { topicState } from "../../bus/topics/follow.js";
-import { presentSpec, sendSpecStep, startSpec } from "../../bus/topics/spec.js";
+import { presentSpec, STANDARD_BODIES, sendSpecStep, startSpec } from "../../bus/topics/spec.js";
 import { specStatus, waitForTurn } from "../../bus/topics/spec-status.js";
 import { usageError } from "../../core/errors.js";
 import { specThread, USER } from "../../core/names.js";
 import type { SpecStatus } from "../../gate/summary.js";
+import { own } from "../../graph/json.js";
 import { nextStep } from "../../harness/advice.js";
 import { topicsHere } from "../../harness/duties.js";
 import { stepsOf } from "../../protocol/definition.js";
@@ -27,13 +28,6 @@ import { commandsForUser } from "./gates.js";
 
 const topic = z.string().describe("The topic's short name.");
 const verdict = z.enum(["agree", "changes"]);
-
-/** Bodies that a step may do without. */
-const STANDARD_BODIES: ReadonlyMap<string, string> = new Map([
-  ["present", "Please approve the plan."],
-  ["done", "The work is done."],
-  ["resume", "Taking this topic up again."],
-]);
 
 function progressOf(status: SpecStatus, me: string): object {
   const { topic, phase, waiting_on } = status;
@@ -99,7 +93,7 @@ const postTool = tool({
   },
   async run({ step, body, to = [], protocol, verdict, ...rest }, call) {
     const { bus, me } = call;
-    const input = { ...rest, from: me, body: body ?? STANDARD_BODIES.get(step) ?? "" };
+    const input = { ...rest, from: me, body: body ?? own(STANDARD_BODIES, step) ?? "" };
     if (step === "start") return afterSending(await startSpec(bus, { ...input, to, protocol }), call);
     if (step === "present") return afterSending(await presentSpec(bus, input), call);
     if (step === "review")
