@@ -2,7 +2,7 @@ import { countOf, listOf, safeLine } from "../../src/core/text.js";
 import type { SpecStatus } from "../../src/gate/summary.js";
 
 /** The phases in a row: those passed, the one in progress, and those to come. */
-export function renderTrack({ phases, phase, reached }: SpecStatus): string {
+function renderTrack({ phases, phase, reached }: SpecStatus): string {
   const at = phase === "done" ? phases.length : phases.indexOf(reached);
   const mark = (index: number): string =>
     index < at ? "✓" : index > at ? "○" : phase === "aborted" ? "✗" : "●";

@@ -6,7 +6,7 @@ import { handleSchema, KINDS, type Payload, PRIORITIES } from "./payload.js";
 import { describeIssue } from "./schema.js";
 import { isSpoiled } from "./spoiled.js";
 
-export const ENVELOPE_VERSION = 1;
+const ENVELOPE_VERSION = 1;
 const MAX_PROOFS = 8;
 /** As deep as the encoder goes. */
 const MAX_DEPTH = 100;

@@ -11,7 +11,7 @@ export interface ShellCommand {
   stdin: string;
 }
 
-export function shellQuote(text: string): string {
+function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 

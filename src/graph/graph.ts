@@ -82,7 +82,7 @@ export interface Profile {
 export const NAME = /^[a-z0-9][a-z0-9-]*$/;
 export const RESERVED_ROOTS: readonly string[] = ["item", "index", "instance", "round", "run"];
 export const DEFAULT_LIMITS: Limits = { nodes: 40, loops: 3, fanout: 12 };
-export const LIMIT_NAMES: readonly string[] = ["nodes", "loops", "fanout", "concurrency"];
+const LIMIT_NAMES: readonly string[] = ["nodes", "loops", "fanout", "concurrency"];
 
 /** A loop of routers goes round inside the fold, which every reader has to finish. */
 const MAX_LOOPS = 100_000;

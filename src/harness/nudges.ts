@@ -4,7 +4,7 @@ import type { Duties, Inbox } from "./duties.js";
 import { updateRecord } from "./records.js";
 
 /** How long after each nudge the next may follow, while the mail stays unread. */
-export const RETRY_MS: readonly number[] = [60_000, 300_000];
+const RETRY_MS: readonly number[] = [60_000, 300_000];
 export const MAX_NUDGES: number = RETRY_MS.length + 1;
 
 /** How often a nudge that could not be given is tried again. */

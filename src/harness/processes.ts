@@ -39,7 +39,7 @@ function byIdAlone(pid: number): RunningProcess {
 }
 
 /** The process with this id, or nothing if it has ended. */
-export function findProcess(pid: number): RunningProcess | undefined {
+function findProcess(pid: number): RunningProcess | undefined {
   try {
     if (process.platform === "linux") return fromProc(pid);
     return process.platform === "win32" ? byIdAlone(pid) : fromPs(pid);

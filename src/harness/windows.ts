@@ -48,7 +48,7 @@ export function checkAgent(handle: string): string {
   });
 }
 
-export async function factsOf(bus: Bus): Promise<Facts> {
+async function factsOf(bus: Bus): Promise<Facts> {
   const { agentKeys } = await bus.control();
   const isReserved = (handle: string): boolean => {
     const keys = agentKeys.filter(({ name }) => name === handle);

@@ -14,7 +14,7 @@ import { isPlainName, mention, movedNotice } from "../harness/notices.js";
 import type { Seat } from "../harness/seats.js";
 
 /** Inside the root, so Git ignores it and a sandbox that may write the project may write it too. */
-export const SCRATCH_FOLDER = "scratch";
+const SCRATCH_FOLDER = "scratch";
 const MAX_LINKS = 40;
 
 /** The topic that keeps an agent from editing, among those in which it takes part. */

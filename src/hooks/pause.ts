@@ -6,7 +6,7 @@ import { usageError } from "../core/errors.js";
 import type { Signer } from "../keys/signing.js";
 import { holdingTopic } from "./guard.js";
 
-export const MAX_PAUSE_HOURS = 24;
+const MAX_PAUSE_HOURS = 24;
 
 export interface GuardStatus {
   /** `null` while the guard is on. */

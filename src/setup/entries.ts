@@ -13,10 +13,10 @@ export interface Entry {
   remove(text: string): string;
 }
 
-export const SERVER_NAME = "gatepost";
+const SERVER_NAME = "gatepost";
 
 /** The variables that choose the root, the session and the handle. */
-export const CONTEXT_VARIABLES = [
+const CONTEXT_VARIABLES = [
   "AM_ROOT",
   "AM_BASE_ROOT",
   "AM_ROOT_ID",

@@ -6,6 +6,7 @@ import { canonicalLabels, claimsWorkflow, STUCK_LABEL, WORKFLOW_LABEL } from "..
 import { noteActivity } from "../activity.js";
 import type { Bus } from "../bus.js";
 import { append, complete, type Draft, duplicateId } from "../commit.js";
+import { findEntry } from "./fates.js";
 
 export interface Sent {
   id: string;
@@ -67,8 +68,7 @@ async function deliver(bus: Bus, draft: Draft): Promise<Payload> {
 }
 
 async function findEarlier(bus: Bus, id: string, draft: Draft): Promise<Sent | undefined> {
-  const stored = await bus.store.get(bus.session, id);
-  const [entry] = stored ? await bus.open([stored]) : [];
+  const entry = await findEntry(bus, id);
   if (!entry) return undefined;
   if (entry.flaw || !hasSameContent(entry.payload, draft)) {
     throw new GatepostError(

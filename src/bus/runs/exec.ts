@@ -17,7 +17,7 @@ export interface Assignment {
 export type Answerer = (assignment: Assignment) => Promise<{ text: string } | { fail: string }>;
 
 /** What a command reads: the role, the brief and, on a second try, what was wrong with the first. */
-export function inputOf({ node, lastAnswer }: Assignment): string {
+function inputOf({ node, lastAnswer }: Assignment): string {
   const parts = [node.role?.role, node.brief];
   if (node.retry) parts.push(`An earlier answer was turned down: ${node.retry.error}`);
   if (node.retry && lastAnswer?.trim()) parts.push(`That answer was:\n\n${lastAnswer.trim()}`);

@@ -4,7 +4,7 @@ import { codeOf } from "../../core/errors.js";
 import { randomId } from "../../core/ids.js";
 import type { Worker } from "../../graph/run/events.js";
 
-export const DEFAULT_LEASE_MS = 30_000;
+const DEFAULT_LEASE_MS = 30_000;
 
 let machine: string | undefined;
 

@@ -4,14 +4,14 @@ import { isAnswer, parseAct } from "../../gate/acts.js";
 import type { Signature } from "../../graph/run/gates.js";
 import { fingerprintOf } from "../../keys/signing.js";
 import type { Bus } from "../bus.js";
+import { findEntry } from "../mail/fates.js";
 import { topicState } from "../topics/follow.js";
 
 export async function findPayload(
   bus: Bus,
   id: string,
 ): Promise<(Payload & { position: number }) | undefined> {
-  const stored = await bus.store.get(bus.session, id);
-  const [entry] = stored ? await bus.open([stored]) : [];
+  const entry = await findEntry(bus, id);
   return entry && !entry.flaw ? { ...entry.payload, position: entry.position } : undefined;
 }
 

@@ -18,7 +18,7 @@ import { closeGates, settleGates } from "./signed-steps.js";
 import { readTree } from "./tree.js";
 import { type Resuming, recordLapses, resume } from "./upkeep.js";
 
-export const DEFAULT_JOBS = 4;
+const DEFAULT_JOBS = 4;
 
 export interface WorkOptions extends Caller, Resuming {
   /** Answers agent steps, and the human steps that belong to the driver. Without it they are left to others. */

@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.js";
 import { isObject, type JsonObject, MAX_DEPTH } from "../json.js";
 import type { Report } from "./report.js";
 
-export const MAX_FILE_BYTES = 256 * 1024;
+const MAX_FILE_BYTES = 256 * 1024;
 /** How large the frontmatter may be once every alias is written out, in characters. */
 const MAX_EXPANDED = 512 * 1024;
 

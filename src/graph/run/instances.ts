@@ -4,7 +4,7 @@ import { withdraw } from "./queues.js";
 import { FAIL_SUFFIX, findStep, type RunState, refOf, type Step, stepsOf, type Turn } from "./state.js";
 import { readerFor, resultsByInstance, sightOfStep } from "./values.js";
 
-export const MAX_INSTANCES = 100_000;
+const MAX_INSTANCES = 100_000;
 const MAX_KEY_LENGTH = 200;
 
 export function newStep(node: string, order: number, round: number): Step {

@@ -29,7 +29,7 @@ export function remove(state: RunState, refs: string[], step: Step): void {
   if (refs[slot] === step.ref) refs.splice(slot, 1);
 }
 
-export function queueOf(state: RunState, step: Step): Queue {
+function queueOf(state: RunState, step: Step): Queue {
   const node = nodeOf(state, step);
   if (node.kind === "function") return "functions";
   return node.writes ? "writers" : "others";

@@ -132,7 +132,7 @@ export interface Turn {
 }
 
 export const FAIL_SUFFIX = "!fail";
-export const FAIL_CHOICES: Schema = { type: "string", enum: ["retry", "skip", "abort"] };
+const FAIL_CHOICES: Schema = { type: "string", enum: ["retry", "skip", "abort"] };
 
 export function refOf(node: string, instance: string | undefined): string {
   return instance === undefined ? node : `${node}@${instance}`;

@@ -19,7 +19,7 @@ import {
   type Wave,
 } from "./tasks.js";
 
-export const FEATURE_INDEX = "feature-index.json";
+const FEATURE_INDEX = "feature-index.json";
 export const MAX_DOCUMENT_BYTES: number = 256 * 1024;
 const FINDINGS_CHARACTERS = 500;
 const MAX_FEATURES = 8;
@@ -84,7 +84,7 @@ interface Document {
 }
 
 /** What a task has to write. The brief lists these and the check holds the task to them. */
-export function documentsOf(role: string, features: readonly Feature[]): Document[] {
+function documentsOf(role: string, features: readonly Feature[]): Document[] {
   if (role === GUIDANCE_ROLE)
     return [{ path: GUIDANCE_FILE, purpose: "the guidance", headings: GUIDANCE_SECTIONS }];
   if (role === SYNTHESIS_ROLE) {

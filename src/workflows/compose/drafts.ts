@@ -38,7 +38,7 @@ export interface Draft {
   is_new?: boolean;
 }
 
-export function draftFolder(repo: string, id: string): string {
+function draftFolder(repo: string, id: string): string {
   if (DRAFT_ID.test(id)) return within(join(repo, DRAFTS), id);
   throw noDraft(repo, id);
 }

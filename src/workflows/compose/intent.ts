@@ -4,7 +4,7 @@ import { toolError } from "../templates/errors.js";
 import { CHECKPOINT_HINT, CHECKPOINT_KEYWORDS, EXECUTORS } from "../templates/executors.js";
 import type { Variable } from "../templates/template.js";
 
-export const MAX_WORK_NODES = 20;
+const MAX_WORK_NODES = 20;
 export const MAX_DESCRIPTION_CHARACTERS = 8000;
 
 export interface Step {
@@ -136,7 +136,7 @@ export function parseIntent(description: string): Intent {
   return intentOf(description, stepsOf(description));
 }
 
-export function noSteps(): GatepostError {
+function noSteps(): GatepostError {
   const next =
     "Name each step with a verb such as analyze, plan, implement, test, review code, debug or refactor.";
   return toolError("compose", "usage", "E002", "No step was found.", next);

@@ -7,7 +7,7 @@ import { slugOf } from "../names.js";
 import { sessionIds } from "../sessions.js";
 import { addRoadmapRow, allotNumber, ROADMAP_HEADER, roadmapRow } from "./roadmap.js";
 
-export const PLANNING = ".planning";
+const PLANNING = ".planning";
 
 function phaseFolders(repo: string): string[] {
   return sessionIds(join(repo, PLANNING, "phases"), /^\d+/);

@@ -3,7 +3,7 @@ import { blockersIn } from "./handoff.js";
 import { describeIssue, type Issue } from "./review.js";
 
 /** However they are split among design, phases and review. */
-export const MAX_REPAIRS = 3;
+const MAX_REPAIRS = 3;
 
 /** The nodes that rule on a rejection. */
 const JUDGES = ["vetted", "advance", "outcome"];

@@ -12,7 +12,7 @@ export function describeNode(node: TemplateNode): string {
   return oneLine(`${node.id} [${node.type}] ${node.executor} ${node.args_template ?? ""}${group}`);
 }
 
-export function describeTotals(template: Template): string {
+function describeTotals(template: Template): string {
   const work = workNodes(template).length;
   const counts = `${countOf(work, "node")}, ${countOf(template.nodes.length - work, "checkpoint")}`;
   return `Required variables: ${requiredVariables(template).join(", ") || "none"}\n${counts}`;
