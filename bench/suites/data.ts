@@ -70,10 +70,10 @@ export const suite: Suite = async (bench) => {
   );
   const root = ["--root", at("root", 0)];
   await measure("`export`", () => ["export", "--out", at("export"), "--force", ...root], isWhole);
-  await measure("`backup`", () => ["backup", at("backup"), "--force", ...root], isWhole);
+  await measure("`backup`", () => ["backup", at("backup.gz"), "--force", ...root], isWhole);
   await measure(
     "`restore`",
-    (run) => ["restore", at("backup"), "--root", at("restored", run), ...server],
+    (run) => ["restore", at("backup.gz"), "--root", at("restored", run), ...server],
     ({ added }) => equal(added, size + 1),
   );
   await measure("`verify`", () => ["verify", "--root", at("restored", 0)], isWhole);

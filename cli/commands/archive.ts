@@ -4,6 +4,7 @@ import { countOf, shellWord } from "../../src/core/text.js";
 import { addConnectionFlags, type ConnectionFlags, connectionOf } from "../connection.js";
 import { withBus } from "../context.js";
 import { refuseSession } from "../data/destination.js";
+import { warnIfGitWouldTake } from "../data/files.js";
 import { withProgress } from "../data/progress.js";
 import { describeThread, lines } from "../data/render.js";
 import { type CommonFlags, duration } from "../flags.js";
@@ -21,7 +22,7 @@ interface Flags extends CommonFlags, ConnectionFlags {
 export function define(command: Command): void {
   const age = new Option("--older-than <duration>", "how long a thread must have been quiet");
   command
-    .addOption(age.argParser(duration).default(DEFAULT_ARCHIVE_AGE_MS, "2160h, which is 90 days"))
+    .addOption(age.argParser(daysOrDuration).default(DEFAULT_ARCHIVE_AGE_MS, "90d"))
     .option("--out <file>", "the file to write (default: a new one in the root)")
     .option("--dry-run", "only show what would be archived")
     .option("--server <url>", "on NATS, the URL with an operator's login, if the root's own may not purge");
@@ -32,9 +33,14 @@ export function define(command: Command): void {
       const result = await withProgress((progressing) =>
         archive(bus, { olderThanMs, path, dryRun, operator: connectionOf(flags), ...progressing }),
       );
+      if (result.path) warnIfGitWouldTake(result.path);
       await report(flags, result, () => render(result, dryRun));
     });
   });
+}
+
+function daysOrDuration(text: string): number {
+  return duration(text.replace(/^(\d+)d/, (_, days) => `${days * 24}h`));
 }
 
 function render({ path, threads, messages, kept }: Archived, dryRun: boolean | undefined): string {
@@ -45,7 +51,12 @@ function render({ path, threads, messages, kept }: Archived, dryRun: boolean | u
       : `${dryRun ? "Would archive" : "Archived"} ${amount}:`,
     ...listed(threads.map((thread) => `${describeThread(thread)}: ${thread.count}`)),
     kept.length > 0 && "Kept:",
-    ...listed(kept.map((thread) => `${describeThread(thread)}: ${thread.reason}`)),
+    ...listed(
+      kept.map(
+        (thread) =>
+          `${describeThread(thread)}: ${thread.reason}${thread.agent ? ` for ${thread.agent}` : ""}`,
+      ),
+    ),
     path && `To read them: amq import ${shellWord(path)} --root FOLDER`,
   );
 }

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { exportProject, exportToFile } from "../../src/bus/data/export.js";
+import { type Exported, exportProject, exportToFile } from "../../src/bus/data/export.js";
 import { countOf } from "../../src/core/text.js";
 import { withBus } from "../context.js";
 import { refuseSession } from "../data/destination.js";
+import { warnIfGitWouldTake } from "../data/files.js";
 import { withProgress } from "../data/progress.js";
-import { lines, warnOfWithheld } from "../data/render.js";
+import { lines, warnOfDamaged, warnOfWithheld } from "../data/render.js";
 import type { CommonFlags } from "../flags.js";
 import { report, writeOut } from "../output.js";
 
@@ -21,14 +22,20 @@ export function define(command: Command): void {
       refuseSession(flags);
       return withBus(flags, async (bus) => {
         const { out: path = "-", force } = flags;
-        if (path === "-") return warnOfWithheld((await exportProject(bus, writeOut)).withheld);
+        if (path === "-") return warnOfGaps(await exportProject(bus, writeOut));
         const result = await withProgress((progressing) =>
           exportToFile(bus, { path, force, ...progressing }),
         );
-        warnOfWithheld(result.withheld);
+        warnOfGaps(result);
+        warnIfGitWouldTake(result.path);
         await report(flags, result, () =>
           lines(`Exported ${countOf(result.entries, "record")} to ${result.path}.`),
         );
       });
     });
+}
+
+function warnOfGaps({ withheld, damaged }: Exported): void {
+  warnOfWithheld(withheld);
+  warnOfDamaged(damaged);
 }

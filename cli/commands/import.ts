@@ -9,7 +9,7 @@ import { importFile } from "../../src/bus/data/restore.js";
 import { notFound } from "../../src/core/errors.js";
 import { addDestinationFlags, type DestinationFlags, destinationOf } from "../data/destination.js";
 import { withProgress } from "../data/progress.js";
-import { renderAmqImported, renderRestored, warnOfUnreadable, warnOfWithheld } from "../data/render.js";
+import { renderAmqImported, renderRestored, warnOfRestored, warnOfUnreadable } from "../data/render.js";
 import { exitWith } from "../exit.js";
 import { report } from "../output.js";
 import { ownApprover } from "../project.js";
@@ -59,7 +59,7 @@ async function fromFile(source: string, flags: Flags): Promise<void> {
   const result = await withProgress((progressing) =>
     importFile({ source, ...destinationOf(flags), ...progressing }),
   );
-  warnOfWithheld(result.withheld);
+  warnOfRestored(result);
   await report(flags, result, () => renderRestored(result));
 }
 

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { restore } from "../../src/bus/data/restore.js";
-import { GatepostError } from "../../src/core/errors.js";
+import { codeOf, GatepostError } from "../../src/core/errors.js";
 import { USER } from "../../src/core/names.js";
-import { identityOf } from "../context.js";
+import { asReader, identityOf } from "../context.js";
 import { addDestinationFlags, type DestinationFlags, destinationOf } from "../data/destination.js";
+import { newestBackupIn } from "../data/files.js";
 import { withProgress } from "../data/progress.js";
-import { renderRestored, warnOfWithheld } from "../data/render.js";
+import { renderRestored, warnOfRestored } from "../data/render.js";
 import { report } from "../output.js";
 
 interface Flags extends DestinationFlags {
@@ -14,12 +15,13 @@ interface Flags extends DestinationFlags {
 
 export function define(command: Command): void {
   addDestinationFlags(command)
-    .argument("<file>", "a file that backup wrote")
+    .argument("<file>", "a file that backup wrote, or a folder of them, for its newest")
     .option("--force", "move the store of an existing root aside")
-    .action(async (source: string, flags: Flags) => {
+    .action(async (file: string, flags: Flags) => {
+      const source = newestBackupIn(file);
       const { force } = flags;
       // Going back in time could undo a denial or an abort.
-      if (force && (identityOf(flags) ?? USER) !== USER) {
+      if (force && ((await callerOf(flags)) ?? USER) !== USER) {
         throw new GatepostError(
           "needs-person",
           "NOT_THE_USER",
@@ -32,7 +34,15 @@ export function define(command: Command): void {
       const result = await withProgress((progressing) =>
         restore({ source, force, ...destinationOf(flags), ...progressing }),
       );
-      warnOfWithheld(result.withheld);
+      warnOfRestored(result);
       await report(flags, result, () => renderRestored(result));
     });
+}
+
+/** A harness's window names its agent too, as long as the old store opens. */
+function callerOf(flags: Flags): Promise<string | undefined> {
+  return asReader(flags, async (_, me) => me).catch((error: unknown) => {
+    if (codeOf(error) === "NOT_THE_USER") throw error;
+    return identityOf(flags);
+  });
 }

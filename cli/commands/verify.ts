@@ -3,8 +3,9 @@ import { inspectFile } from "../../src/bus/data/jsonl/inspect.js";
 import { type Problem, type Verified, verify } from "../../src/bus/data/verify.js";
 import { countOf } from "../../src/core/text.js";
 import { refuseSession } from "../data/destination.js";
+import { newestBackupIn } from "../data/files.js";
 import { withProgress } from "../data/progress.js";
-import { describeThread, lines, warnOfWithheld } from "../data/render.js";
+import { describeThread, lines, warnOfDamaged, warnOfWithheld } from "../data/render.js";
 import { exitWith } from "../exit.js";
 import type { CommonFlags } from "../flags.js";
 import { report } from "../output.js";
@@ -14,7 +15,7 @@ export function define(command: Command): void {
     .argument("[file]", "check that this export, backup or archive is whole, instead of the store")
     .action(async (file: string | undefined, flags: CommonFlags) => {
       refuseSession(flags);
-      if (file !== undefined) return verifyFile(file, flags);
+      if (file !== undefined) return verifyFile(newestBackupIn(file), flags);
       const result = await withProgress((progressing) => verify({ root: flags.root, ...progressing }));
       await report(flags, result, () => render(result));
       if (!result.ok) exitWith("failure");
@@ -22,18 +23,22 @@ export function define(command: Command): void {
 }
 
 async function verifyFile(file: string, flags: CommonFlags): Promise<void> {
-  const { path, contents, project, created, entries, withheld } = await withProgress((progressing) =>
+  const { path, contents, project, created, entries, withheld, damaged } = await withProgress((progressing) =>
     inspectFile(file, progressing),
   );
+  const ok = damaged.length === 0;
   warnOfWithheld(withheld);
+  warnOfDamaged(damaged);
+  const verdict = ok ? "is whole" : `holds ${countOf(damaged.length, "damaged record")}`;
   await report(
     flags,
-    { ok: true, path, format: contents, project: project.name, written: created, entries, withheld },
+    { ok, path, format: contents, project: project.name, written: created, entries, withheld, damaged },
     () =>
       lines(
-        `${path} is whole: the ${contents} of ${project.name} from ${created}, with ${countOf(entries, "record")}.`,
+        `${path} ${verdict}: the ${contents} of ${project.name} from ${created}, with ${countOf(entries, "record")}.`,
       ),
   );
+  if (!ok) exitWith("failure");
 }
 
 function render({ root, entries, chains, signatures, problems, problem_count }: Verified): string {

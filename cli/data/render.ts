@@ -1,8 +1,8 @@
 import type { AmqImported } from "../../src/bus/data/amq/import.js";
 import type { Unreadable } from "../../src/bus/data/amq/survey.js";
-import type { Withheld } from "../../src/bus/data/export.js";
+import type { Damaged, Withheld } from "../../src/bus/data/export.js";
 import type { Restored } from "../../src/bus/data/restore.js";
-import { countOf, listOf, safeLine } from "../../src/core/text.js";
+import { countOf, listOf, safeLine, shellWord } from "../../src/core/text.js";
 import type { ThreadKey } from "../../src/store/port.js";
 import { warn } from "../output.js";
 
@@ -29,16 +29,35 @@ export function warnOfUnreadable(unreadable: readonly Unreadable[]): void {
 export function warnOfWithheld(withheld: readonly Withheld[]): void {
   for (const thread of withheld) {
     warn(
-      `The export lacks ${countOf(thread.count, "message")} of ${describeThread(thread)}, where a seal stood. Export again once it lifts, or use \`amq backup\`.`,
+      `The export lacks ${countOf(thread.count, "message")} of ${describeThread(thread)}, where a seal stood. Export again once it lifts.`,
     );
   }
 }
 
+export function warnOfDamaged(damaged: readonly Damaged[]): void {
+  for (const { id, ...thread } of damaged) {
+    const what = id === undefined ? "has lost a message" : `has a damaged message, ${id}`;
+    warn(`The thread ${describeThread(thread)} ${what}. Keep your earlier backups.`);
+  }
+}
+
+export function warnOfRestored({ withheld, damaged, undone }: Restored): void {
+  warnOfWithheld(withheld);
+  warnOfDamaged(damaged);
+  if (undone?.entries) warn(`${countOf(undone.entries, "later record")} stayed behind in the earlier store.`);
+  for (const thread of undone?.approvals ?? [])
+    warn(`The approval on ${describeThread(thread)} did not stand in the earlier store, and now does.`);
+  for (const fingerprint of undone?.approvers ?? [])
+    warn(`The approver ${fingerprint} was not enrolled in the earlier store, and now is.`);
+}
+
 export function renderAmqImported(result: AmqImported): string {
-  const { source, root, created, messages, added, sessions, agents, unlisted, unreadable } = result;
-  const known = messages - added;
+  const { source, root, created, messages, dead_letters, added, sessions, agents, unlisted, unreadable } =
+    result;
+  const dead = dead_letters > 0 ? ` and ${countOf(dead_letters, "dead letter")}` : "";
   return lines(
-    `Imported ${countOf(added, "message")} from ${source} into ${root === source ? "the same folder" : root}${known > 0 ? `; ${known} had been imported before` : ""}.`,
+    `Imported ${countOf(messages - dead_letters, "message")}${dead} from ${source} into ${root === source ? "the same folder" : root}.`,
+    added < messages && `New since the last import: ${added}`,
     `Agents: ${agents.join(", ") || "none"}`,
     sessions.length > 0 && `Sessions: ${sessions.join(", ")}`,
     unlisted.length > 0 &&
@@ -50,15 +69,32 @@ export function renderAmqImported(result: AmqImported): string {
 }
 
 export function renderRestored(result: Restored): string {
-  const { format, root, project, written, created, server, namespace, entries, added, replaced } = result;
+  const {
+    format,
+    root,
+    project,
+    written,
+    created,
+    server,
+    namespace,
+    entries,
+    added,
+    archived = 0,
+    replaced,
+  } = result;
   const file = `the ${format} of ${written}`;
   return lines(
     created
       ? `${root} is now the project ${project}: ${countOf(entries, "record")} from ${file}.`
-      : `Added ${countOf(added, "record")} from ${file}; ${root} had the other ${entries - added}.`,
+      : `Added ${countOf(added, "record")} from ${file}; ${root} had the other ${entries - added - archived}.`,
+    archived > 0 &&
+      `Passed over ${countOf(archived, "archived message")}. To read them, import the file with --root FOLDER.`,
     created && `Store: ${server ? `the project ${namespace} on ${server}` : "embedded"}`,
     replaced &&
-      `The earlier store is kept as a root of its own, ${replaced}. Restart any agent or console that had it open.`,
+      `The earlier store can still be read, with --root ${replaced}. Restart any agent or console that had it open.`,
+    replaced && undone?.entries
+      ? `To take back its later mail: amq export --root ${shellWord(replaced)} | amq import -`
+      : undefined,
     replaced && server && "Other machines go on using the earlier project until they join this one.",
   );
 }

@@ -5,6 +5,7 @@ import { append, complete } from "../../src/bus/commit.js";
 import {
   answerGate,
   archive,
+  backup,
   checkGate,
   drain,
   importAmq,
@@ -15,6 +16,7 @@ import {
   listSpecs,
   readThread,
   requestApproval,
+  restore,
   runStatus,
   send,
   sendSpecStep,
@@ -25,7 +27,7 @@ import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
 import { AmqTree } from "./amq-tree.js";
 import { runAt } from "./everything.js";
-import { contentsOf, idsOf, newDestination } from "./support.js";
+import { contentsOf, idsOf, intercepted, newDestination } from "./support.js";
 
 const ALL = { olderThanMs: 0 };
 const mail = (bus, thread, to = "bo") => send(bus, { from: "ada", to: [to], thread, body: `On ${thread}.` });
@@ -75,7 +77,7 @@ describe.each(STORES)("archiving on %s", (store) => {
     expect((await checkGate(bus, "done")).approved).toBe(true);
     await expect(checkGate(bus, "voided")).rejects.toMatchObject({ code: "UNKNOWN_TOPIC" });
     expect((await listSpecs(bus, { all: true })).map(({ topic }) => topic)).toEqual(["live", "done"]);
-    expect(await listRuns(await project.open())).toMatchObject([{ run: "going" }]);
+    expect(await listRuns(bus)).toMatchObject([{ run: "going" }]);
     expect(await verify({ root })).toMatchObject({ ok: true });
     expect((await archive(bus, ALL)).path).toBeUndefined();
 
@@ -99,10 +101,10 @@ describe.each(STORES)("archiving on %s", (store) => {
     await importAmq({ root, source: tree.path });
     await mail(bus, "revived");
     await readAll(bus);
-    const { threads, kept } = await ok("archive");
+    const { threads, kept } = await ok("archive --older-than 30d");
     expect([namesOf(threads), kept]).toMatchObject([
       ["gate/history", "quiet"],
-      [{ thread: "failed", reason: "dead letters" }],
+      [{ thread: "failed", reason: "dead letters", agent: "bo" }],
     ]);
   });
 
@@ -120,10 +122,30 @@ describe.each(STORES)("archiving on %s", (store) => {
     expect((await verify({ root })).ok).toBe(true);
   });
 
+  test("no older copy brings back what was archived, and an archive replaces no project", async () => {
+    const project = await newProject(store);
+    const { bus, home, root } = project;
+    await mail(bus, "t");
+    await specAt(project, "auth", "research");
+    await intervene(bus, { topic: "auth", act: "abort", signer: project.signer });
+    const older = (await backup(bus, { path: join(home, "older") })).path;
+    await readAll(bus);
+    const { path } = await archive(bus, ALL);
+    const copy = newDestination(store);
+    await restore({ ...copy.options, source: (await backup(bus, { path: join(home, "newer") })).path });
+    for (const place of [{ root }, copy.place])
+      expect(await importFile({ ...place, source: older })).toMatchObject({ added: 0, archived: 3 });
+    expect(await importFile({ root, source: path })).toMatchObject({ added: 1, archived: 2 });
+    expect((await list(bus, { me: "bo" })).messages).toEqual([]);
+    await expect(restore({ root, source: path, force: true })).rejects.toMatchObject({
+      code: "NOT_A_BACKUP",
+    });
+  });
+
   test("closes a topic and a run for good, for old and new processes alike", async () => {
     const project = await newProject(store);
     await specAt(project, "auth", "research");
-    await sendSpecStep(project.bus, { from: "ada", topic: "auth", step: "aborted", body: "No." });
+    await intervene(project.bus, { topic: "auth", act: "abort", signer: project.signer });
     await runAt(project, "r", "done");
     await readAll(project.bus);
     await archive(await project.open(), ALL);
@@ -133,6 +155,26 @@ describe.each(STORES)("archiving on %s", (store) => {
       });
       await expect(runAt({ ...project, bus }, "r", "sealed")).rejects.toMatchObject({ code: "RUN_EXISTS" });
     }
+  });
+
+  test("an agent cannot be rid of a topic that it aborted itself, until an approver signs that", async () => {
+    const project = await newProject(store);
+    const { bus, signer } = project;
+    await specAt(project, "auth", "research");
+    await sendSpecStep(bus, { from: "ada", topic: "auth", step: "aborted", body: "No." });
+    await append(
+      bus,
+      complete(bus, { from: "_archive", to: [], thread: "spec/auth", subject: "", body: Buffer.from("") }),
+    );
+    await readAll(bus);
+    expect(await archive(bus, ALL)).toMatchObject({
+      threads: [],
+      kept: [{ reason: "an abort that no approver has signed" }],
+    });
+    expect((await specStatus(bus, "auth")).phase).toBe("aborted");
+    await intervene(bus, { topic: "auth", act: "abort", signer });
+    await readAll(bus);
+    expect(namesOf((await archive(bus, ALL)).threads)).toEqual(["gate/auth", "spec/auth"]);
   });
 
   test("a mark written around the CLI closes nothing that is live", async () => {
@@ -153,12 +195,13 @@ describe.each(STORES)("archiving on %s", (store) => {
     const sent = [await mail(bus, "t")];
     await readAll(bus);
     const other = await open();
-    const write = bus.store.append.bind(bus.store);
-    bus.store.append = async (...args) => {
-      sent.push(await mail(other, "t"));
-      return write(...args);
-    };
-    expect(await archive(bus, ALL)).toMatchObject({
+    const racing = intercepted(bus, {
+      async append(...args) {
+        sent.push(await mail(other, "t"));
+        return bus.store.append(...args);
+      },
+    });
+    expect(await archive(racing, ALL)).toMatchObject({
       threads: [],
       kept: [{ reason: "written to meanwhile" }],
     });
@@ -174,8 +217,8 @@ describe.each(STORES)("archiving on %s", (store) => {
       code: "FILE_UNWRITABLE",
     });
     expect(await contentsOf(bus)).toEqual(before);
-    bus.store.putRecord = () => Promise.reject(new Error("stopped"));
-    await expect(archive(bus, ALL)).rejects.toThrow("stopped");
+    const failing = intercepted(bus, { putRecord: () => Promise.reject(new Error("stopped")) });
+    await expect(archive(failing, ALL)).rejects.toThrow("stopped");
     const { path, messages } = await archive(await open(), ALL);
     expect([existsSync(path), messages, (await readThread(bus, { id: "t" })).length]).toEqual([true, 1, 1]);
     expect((await verify({ root })).ok).toBe(true);

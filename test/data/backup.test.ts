@@ -1,28 +1,36 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { MIB } from "../../src/core/limits.js";
 import {
+  addApprover,
   archive,
   backup,
   checkGate,
+  createKeyFile,
   drain,
   exportToFile,
   importFile,
   list,
+  listApprovers,
   listSpecs,
   openBus,
+  readKeyFile,
   readThread,
+  removeApprover,
   restore,
   send,
   sendSpecStep,
+  unlockKey,
   verify,
+  watch,
 } from "../../src/index.js";
 import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
 import { addEverything } from "./everything.js";
-import { contentsOf, idsOf, newDestination } from "./support.js";
+import { contentsOf, idsOf, intercepted, newDestination } from "./support.js";
 
 const mail = (bus, body = "Text.", thread = "t") => send(bus, { from: "ada", to: ["bo"], thread, body });
 
@@ -69,8 +77,9 @@ describe.each(STORES)("a backup of %s", (store) => {
       busy(async () => sent.push((await mail(sender)).id)),
       busy(() => drain(drainer, { me: "bo", limit: 1 })),
     ];
-    await backup(bus, { path });
-    writing = false;
+    await backup(bus, { path }).finally(() => {
+      writing = false;
+    });
     await Promise.all(agents);
 
     const destination = newDestination(store);
@@ -107,6 +116,38 @@ describe.each(STORES)("a backup of %s", (store) => {
     await exportToFile(old, { path: join(home, "old.jsonl") }).finally(() => old.close());
     await importFile({ ...place, source: join(home, "old.jsonl") });
     expect(idsOf(await readThread(fresh, { id: "t" }))).toEqual([late.id]);
+  });
+
+  test("restored over a root keeps a removed approver out, and names the approval that stands again", async () => {
+    const { project, bus, signer, publicKey, path, home, folder, amq, open } = await setUp();
+    await specAt(project, "auth", "execute");
+    await backup(bus, { path });
+    const successor = createKeyFile(join(home, "second.key")).public_key;
+    await addApprover(bus, { publicKey: successor }, signer);
+    await removeApprover(bus, publicKey, unlockKey(readKeyFile(join(home, "second.key"))));
+    await sendSpecStep(bus, { from: "ada", topic: "auth", step: "aborted", body: "No." });
+    const { json, stderr } = await amq(["restore", path, "--force", "--json"]);
+    expect(json.undone).toEqual({
+      entries: 1,
+      approvals: [{ session: "", thread: "gate/auth" }],
+      approvers: [],
+    });
+    expect(stderr).toContain("The approval on gate/auth");
+    expect(await listApprovers(await open())).toMatchObject([{ public_key: successor }]);
+    expect(readFileSync(join(folder, ".gatepost", "project.json"), "utf8")).not.toContain(publicKey);
+  });
+
+  test("is refused to an agent while a seal stands", async () => {
+    const { project, bus, path, amq } = await setUp();
+    await specAt(project, "auth", "research");
+    const research = (from) => sendSpecStep(bus, { from, topic: "auth", step: "research", body: "hidden" });
+    await research("ada");
+    expect([(await amq(["backup", path], { env: { AM_ME: "bo" } })).code, existsSync(path)]).toEqual([
+      6,
+      false,
+    ]);
+    await research("bo");
+    expect(await backup(bus, { path, me: "bo" })).toMatchObject({ entries: 4 });
   });
 
   test("a restore that is cut short leaves no root, and the next finishes it", async () => {
@@ -154,19 +195,23 @@ describe.each(STORES)("a backup of %s", (store) => {
     await mail(bus);
     await drain(bus, { me: "bo" });
     const other = await open();
-    const scan = bus.store.scan.bind(bus.store);
-    bus.store.scan = async function* () {
-      await archive(other, { olderThanMs: 0 });
-      yield* scan();
-    };
-    await expect(backup(bus, { path })).rejects.toMatchObject({ code: "ARCHIVED_MEANWHILE" });
+    const overtaken = intercepted(bus, {
+      async *scan() {
+        await archive(other, { olderThanMs: 0 });
+        yield* bus.store.scan();
+      },
+    });
+    await expect(backup(overtaken, { path })).rejects.toMatchObject({ code: "ARCHIVED_MEANWHILE" });
     expect(existsSync(path)).toBe(false);
   });
 
   test("is made, checked and restored through the CLI, but not by an agent", async () => {
     const { bus, ok, amq, home } = await setUp();
+    const path = join(home, "new", "backups");
+    await ok(["backup", path]);
     const { id } = await mail(bus);
-    const { path } = await ok(["backup", home]);
+    await ok(["backup", path]);
+    expect(readdirSync(path)).toHaveLength(2);
     await drain(bus, { me: "bo" });
     expect(await ok(["verify", path])).toMatchObject({ ok: true, format: "backup", entries: 2 });
     expect((await amq(["restore", path, "--force"], { env: { AM_ME: "ada" } })).code).toBe(6);
@@ -186,4 +231,32 @@ test("a restore mends a root whose database and settings are ruined", async () =
   writeFileSync(join(root, "gatepost.json"), "{");
   await restore({ ...place, source, force: true });
   expect(await ok("list --me bo")).toMatchObject([{ id }]);
+});
+
+test("a replaced embedded store ends a running watch, and can only be read", async () => {
+  const { bus, root, home } = await newProject("sqlite");
+  const source = (await backup(bus, { path: join(home, "backup.gz") })).path;
+  await mail(bus);
+  const watching = watch(bus, { me: "ada" }).catch((error) => error);
+  const { replaced } = await restore({ root, source, force: true });
+  expect(await watching).toMatchObject({ code: "STORE_REPLACED" });
+  const old = await openBus({ root: replaced });
+  expect((await list(old, { me: "bo" })).messages).toHaveLength(1);
+  await expect(drain(old, { me: "bo" })).rejects.toMatchObject({
+    next: expect.stringContaining("amq export"),
+  });
+  await backup(old, { path: source, force: true }).finally(() => old.close());
+  const destination = newDestination("sqlite");
+  await restore({ ...destination.options, source });
+  expect((await drain(await destination.open(), { me: "bo" })).messages).toHaveLength(1);
+});
+
+test("a backup inside a checkout is kept out of Git, and an export there draws a warning", async () => {
+  const { amq, ok, folder, env } = await newProject("sqlite");
+  const git = (...args) => execFileSync("git", args, { cwd: folder, env, encoding: "utf8" });
+  git("init", "-q");
+  for (const name of ["my [copy].gz", "backups"]) await ok(["backup", name]);
+  expect(git("status", "--short")).toBe("?? .gatepost/\n");
+  expect((await amq("export --out e.jsonl")).stderr).toContain("Git does not ignore it");
+  expect((await amq("export --out .agent-mail/e.jsonl")).stderr).toBe("");
 });

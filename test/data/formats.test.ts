@@ -6,7 +6,7 @@ import { connect } from "@nats-io/transport-node";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { complete, toNewEntry } from "../../src/bus/commit.js";
 import { carriedPages } from "../../src/bus/data/copy.js";
-import { makeRootFolder } from "../../src/bus/project/init.js";
+import { makeRootFolder } from "../../src/bus/project/root-folder.js";
 import { writeSettings } from "../../src/bus/settings.js";
 import { encodeEnvelope, pack, unpack } from "../../src/core/envelope.js";
 import { VERSION } from "../../src/core/package.js";

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, inject, test } from "vitest";
 import { amqWarnings } from "../../src/bus/data/amq/leftovers.js";
 import { listDeadLetters, readDeadLetter } from "../../src/bus/mail/dead-letters.js";
 import { listReceipts } from "../../src/bus/mail/receipts.js";
@@ -13,6 +13,7 @@ import {
   archive,
   changeRoster,
   checkGate,
+  createKeyFile,
   drain,
   importAmq,
   list,
@@ -195,14 +196,16 @@ describe.each(STORES)("importing an AMQ root on %s", (store) => {
   });
 
   test("an interrupted import is finished by the next, with each message once and in order", async () => {
-    const { tree, run, open } = setUp();
+    const { tree, run, open, root } = setUp();
     const body = "x".repeat(MIB / 2);
     const ids = Array.from({ length: 7 }, () => tree.send({ body }));
     const onProgress = ({ doing }) => {
       if (doing === "storing") throw new Error("stopped");
     };
     await expect(run({ onProgress })).rejects.toThrow("stopped");
+    expect(amqWarnings(root, {})).toMatchObject([{ code: "AMQ_IMPORT_UNFINISHED" }]);
     const { added } = await run();
+    expect(amqWarnings(root, {})).toEqual([]);
     expect(added > 0 && added < ids.length).toBe(true);
     expect(await box(await open(), "bo")).toEqual(ids);
   });
@@ -364,6 +367,32 @@ describe("the source of an import", () => {
     tree.write("meta/config.json", '{"version": 2}');
     expect(await codeFor(tree.path)).toBe("NEWER_FORMAT");
     expect(existsSync(root)).toBe(false);
+  });
+});
+
+describe("an import into an existing root", () => {
+  test("refuses a server or an approver that the root does not have", async () => {
+    const { root, publicKey, home } = await newProject("sqlite");
+    const options = { root, source: newTree().path };
+    const stranger = createKeyFile(join(home, "other.key")).public_key;
+    for (const more of [{ server: { url: inject("natsUrl") } }, { approver: { publicKey: stranger } }])
+      await expect(importAmq({ ...options, ...more })).rejects.toMatchObject({ code: "ROOT_EXISTS" });
+    expect(await importAmq({ ...options, approver: { publicKey } })).toMatchObject({ created: false });
+  });
+
+  test("is offered for the mail of a linked worktree", async () => {
+    const { root, folder, home } = await newProject("sqlite");
+    const gitFolder = join(folder, ".git", "worktrees", "linked");
+    mkdirSync(gitFolder, { recursive: true });
+    writeFileSync(join(gitFolder, "commondir"), "../..\n");
+    const linked = join(home, "linked");
+    const { path } = new AmqTree(join(linked, ".agent-mail"));
+    writeFileSync(join(linked, ".git"), `gitdir: ${gitFolder}\n`);
+    expect(amqWarnings(root, {}, linked)).toMatchObject([
+      { code: "AMQ_NOT_IMPORTED", next: `amq import ${path}` },
+    ]);
+    expect(await importAmq({ cwd: linked, env: {}, source: ".agent-mail" })).toMatchObject({ root });
+    expect(amqWarnings(root, {}, linked)).toEqual([]);
   });
 });
 

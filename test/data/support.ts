@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { inject, onTestFinished } from "vitest";
 import { carriedPages } from "../../src/bus/data/copy.js";
-import { exportProject, openBus } from "../../src/index.js";
+import { Bus, exportProject, openBus } from "../../src/index.js";
 import { collect } from "../../src/store/port.js";
 import { newWorkspace, type StoreName } from "../support/project.js";
 
@@ -40,3 +40,12 @@ export async function exported(bus) {
 }
 
 export const idsOf = (messages) => messages.map(({ id }) => id);
+
+/** The same project, with some of its store's methods replaced, to make something happen at an exact moment. */
+export function intercepted({ root, cwd, settings, store }, methods) {
+  const wrapped = new Proxy(store, {
+    get: (_, name) =>
+      methods[name] ?? (typeof store[name] === "function" ? store[name].bind(store) : store[name]),
+  });
+  return Bus.over({ root, cwd, settings, store: wrapped, cache: undefined });
+}

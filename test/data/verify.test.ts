@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { complete, toNewEntry } from "../../src/bus/commit.js";
 import { carriedPages } from "../../src/bus/data/copy.js";
-import { makeRootFolder } from "../../src/bus/project/init.js";
+import { makeRootFolder } from "../../src/bus/project/root-folder.js";
 import { writeSettings } from "../../src/bus/settings.js";
 import { encodeEnvelope, pack, unpack } from "../../src/core/envelope.js";
 import { randomId } from "../../src/core/ids.js";
-import { archive, checkGate, drain, nextInRun, presentSpec, send, verify } from "../../src/index.js";
+import { archive, checkGate, drain, nextInRun, presentSpec, restore, send, verify } from "../../src/index.js";
 import { openStore } from "../../src/store/open.js";
 import { collect } from "../../src/store/port.js";
 import { newProject, STORES } from "../support/project.js";
@@ -157,6 +157,24 @@ describe("verify on a damaged database file", () => {
         { type: "missing", thread: "t" },
       ],
     ]);
+  });
+
+  test("mail that fails its checksum is dead-lettered, and stays damaged through a backup", async () => {
+    const { bus, home, amq } = await newProject("sqlite");
+    const { id } = await mail(bus, "pay 100 dollars");
+    const [{ envelope }] = replacing("100", "900")(await bus.store.get("", id));
+    bus.store.database.run("UPDATE entries SET envelope = ? WHERE id = ?", envelope, id);
+    const source = join(home, "backup.gz");
+    expect(await amq(["backup", source])).toMatchObject({ code: 0, stderr: expect.stringContaining(id) });
+    expect((await amq(["verify", source])).code).toBe(1);
+    expect((await drain(bus, { me: "bo" })).messages).toMatchObject([
+      { id, body: "", failure: { reason: "parse_error" } },
+    ]);
+    for (const store of STORES) {
+      const { options, place } = newDestination(store);
+      expect((await restore({ ...options, source })).damaged).toMatchObject([{ id }]);
+      expect((await verify(place)).problems).toMatchObject([{ type: "damaged", id }]);
+    }
   });
 
   test("reports a ruined page instead of failing", async () => {

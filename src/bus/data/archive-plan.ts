@@ -8,26 +8,37 @@ import type { Bus } from "../bus.js";
 import { journalOf } from "../runs/follow.js";
 import { topicState } from "../topics/follow.js";
 import type { Progressing } from "./progress.js";
-import { threadName } from "./removed.js";
+import { type Removal, threadName } from "./removed.js";
 import { snapshotOf } from "./snapshot.js";
 
 /** Why an old thread stays. */
 export type Hold =
-  "unread mail" | "dead letters" | "a standing approval" | "not finished" | "unreadable records";
+  | "unread mail"
+  | "dead letters"
+  | "a standing approval"
+  | "an abort that no approver has signed"
+  | "not finished"
+  | "unreadable records";
 
 /** A thread as it was when the plan was made. */
-export interface Measured extends ThreadKey {
-  positions: number[];
+export interface Measured extends Removal {
   /** Without the marks of earlier archives. */
   messages: number;
   newest: number;
   hold?: Hold | undefined;
+  /** Whose mail holds it. */
+  agent?: string | undefined;
+}
+
+export interface Kept extends ThreadKey {
+  reason: Hold | "written to meanwhile";
+  agent?: string | undefined;
 }
 
 export interface ArchivePlan {
   /** Each is one thread, or the two of a topic with the gate's first. They leave together or not at all. */
   due: Measured[][];
-  kept: (ThreadKey & { reason: Hold })[];
+  kept: Kept[];
 }
 
 /** Finds the threads that are finished and have had no message since `before`. */
@@ -38,8 +49,10 @@ export async function planArchive(bus: Bus, before: number, options: Progressing
   for (const unit of unitsOf(threads)) {
     if (unit.some(({ newest }) => newest >= before) || unit.every(({ messages }) => messages === 0)) continue;
     const { session, thread } = unit.at(-1) as Measured;
-    const reason = (await heldByRules(bus.inSession(session), thread)) ?? unit.find(({ hold }) => hold)?.hold;
-    if (reason) plan.kept.push({ session, thread, reason });
+    const byRules = await heldByRules(bus.inSession(session), thread);
+    const held = byRules ? undefined : unit.find(({ hold }) => hold);
+    const reason = byRules ?? held?.hold;
+    if (reason) plan.kept.push({ session, thread, reason, agent: held?.agent });
     else plan.due.push(unit);
   }
   return plan;
@@ -54,8 +67,16 @@ async function measure(bus: Bus, { onProgress }: Progressing): Promise<Map<strin
       const { session, thread, created } = entry.payload;
       if (session === CONTROL_THREAD.session) continue;
       const name = threadName({ session, thread });
-      const measured = threads.get(name) ?? { session, thread, positions: [], messages: 0, newest: 0 };
+      const measured = threads.get(name) ?? {
+        session,
+        thread,
+        ids: [],
+        positions: [],
+        messages: 0,
+        newest: 0,
+      };
       threads.set(name, measured);
+      measured.ids.push(entry.payload.id);
       measured.positions.push(entry.position);
       if (isArchiveMark(entry)) continue;
       measured.messages++;
@@ -74,7 +95,8 @@ async function holdForMail({ store }: Bus, threads: ReadonlyMap<string, Measured
       for await (const page of store.inbox({ session, agent, box })) {
         for (const { entry } of page) {
           const measured = threads.get(threadName(entry));
-          if (measured) measured.hold = box === "new" ? "unread mail" : "dead letters";
+          if (measured)
+            Object.assign(measured, { hold: box === "new" ? "unread mail" : "dead letters", agent });
         }
       }
     }
@@ -105,6 +127,8 @@ async function heldByRules(bus: Bus, thread: string): Promise<Hold | undefined> 
   if (topic.archived) return undefined;
   if (topic.breaks.length > 0) return "unreadable records";
   if (topic.gates.some(({ state }) => state === "approved")) return "a standing approval";
+  if (topic.spec?.ended?.signed === false && !topic.spec.imported)
+    return "an abort that no approver has signed";
   // A gate without a spec can be asked again at any time, and its next request chains to its last message.
   const finished = governed.family === "spec" ? isArchivable(topic, thread) : topic.gateHead === undefined;
   return finished ? undefined : "not finished";

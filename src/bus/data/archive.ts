@@ -13,7 +13,7 @@ import type { Connecting } from "../../store/server.js";
 import type { Bus } from "../bus.js";
 import { append, complete } from "../commit.js";
 import { followTopic } from "../topics/follow.js";
-import { type ArchivePlan, type Measured, planArchive } from "./archive-plan.js";
+import { type ArchivePlan, type Kept, type Measured, planArchive } from "./archive-plan.js";
 import { readableLines } from "./export.js";
 import type { Line } from "./jsonl/format.js";
 import { inspectFile } from "./jsonl/inspect.js";
@@ -42,7 +42,7 @@ export interface Archived {
   threads: (ThreadKey & { count: number })[];
   messages: number;
   /** Old threads that stay, and why. */
-  kept: (ThreadKey & { reason: ArchivePlan["kept"][number]["reason"] | "written to meanwhile" })[];
+  kept: Kept[];
 }
 
 /**
@@ -96,7 +96,7 @@ async function moveOut(
   });
   await inspectFile(path);
 
-  const staying: Archived["kept"] = [...kept];
+  const staying = [...kept];
   const gone: Measured[][] = [];
   for (const unit of due) {
     const { session, thread } = unit.at(-1) as Measured;

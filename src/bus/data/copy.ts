@@ -1,5 +1,7 @@
 import { decodeEnvelope } from "../../core/envelope.js";
 import { usageError } from "../../core/errors.js";
+import { MIB } from "../../core/limits.js";
+import { MAX_PAYLOAD_BYTES } from "../../server/process.js";
 import type { Delivery, DeliveryState, LoadedEntry, Pages, Store, StoredEntry } from "../../store/port.js";
 
 /** An entry with all that another store needs to hold it, and its position where it came from. */
@@ -71,7 +73,7 @@ export function requireRoom(store: Store, id: string, bytes: number): void {
   throw usageError(
     "TOO_LARGE",
     `Too large: the message ${id} takes ${bytes} bytes, and the store has a limit of ${store.maxEnvelopeBytes}.`,
-    "Raise the NATS server's max_payload to 12MB, then run the command again.",
+    `Raise the NATS server's max_payload to ${MAX_PAYLOAD_BYTES / MIB}MB, then run the command again.`,
   );
 }
 

@@ -1,5 +1,8 @@
 import type { Store } from "../../store/port.js";
-import { REMOVED_SPACE } from "./removed.js";
+import { portableRemoval, REMOVED_SPACE } from "./removed.js";
+
+/** Its record closes the store that holds it. */
+const MOVE_SPACE = "move";
 
 export interface CarriedRecord {
   space: string;
@@ -11,8 +14,9 @@ export interface CarriedRecord {
 export async function carriedRecords(store: Store, spaces?: readonly string[]): Promise<CarriedRecord[]> {
   const records: CarriedRecord[] = [];
   for (const space of spaces ?? (await store.spaces())) {
-    if (space === REMOVED_SPACE) continue;
-    for (const { key, value } of await store.records(space)) records.push({ space, key, value });
+    if (space === MOVE_SPACE) continue;
+    for (const { key, value } of await store.records(space))
+      records.push({ space, key, value: space === REMOVED_SPACE ? portableRemoval(value) : value });
   }
   return records;
 }

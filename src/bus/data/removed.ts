@@ -1,32 +1,51 @@
 import type { Store, ThreadKey } from "../../store/port.js";
 
-/** Where archiving notes the positions that it empties. They mean nothing in another store. */
+/** Where archiving notes what it takes out of the store. */
 export const REMOVED_SPACE = "removed";
 
-/** Keeps each record far below a NATS server's payload limit. */
-const POSITIONS_PER_RECORD = 20_000;
+/** Keeps each record below a NATS server's default payload limit, however long the ids are. */
+const ENTRIES_PER_RECORD = 2000;
 
 export interface Removal extends ThreadKey {
+  /** So that no import brings them back unasked. */
+  ids: string[];
+  /** So that `verify` does not take them for lost. */
   positions: number[];
 }
 
-export async function noteRemoval(store: Store, { session, thread, positions }: Removal): Promise<void> {
-  for (let start = 0; start < positions.length; start += POSITIONS_PER_RECORD) {
-    const part = { session, thread, positions: positions.slice(start, start + POSITIONS_PER_RECORD) };
-    await store.putRecord(REMOVED_SPACE, String(positions[start]), JSON.stringify(part));
+export async function noteRemoval(store: Store, { session, thread, ids, positions }: Removal): Promise<void> {
+  for (let start = 0; start < ids.length; start += ENTRIES_PER_RECORD) {
+    const end = start + ENTRIES_PER_RECORD;
+    const part = { session, thread, ids: ids.slice(start, end), positions: positions.slice(start, end) };
+    await store.putRecord(REMOVED_SPACE, `${positions[start]}.${ids[start]}`, JSON.stringify(part));
   }
 }
 
+/** A note as another store should hold it, where its positions would mean nothing. */
+export function portableRemoval(value: string): string {
+  return JSON.stringify({ ...parseRemoval(value), positions: [] });
+}
+
+/** Tells whether an archive has taken a message out of this project. */
+export async function archivedIn(store: Store): Promise<(entry: { session: string; id: string }) => boolean> {
+  const names = new Set(
+    (await removals(store)).flatMap(({ session, ids }) => ids.map((id) => `${session}/${id}`)),
+  );
+  return ({ session, id }) => names.size > 0 && names.has(`${session}/${id}`);
+}
+
 export async function removals(store: Store): Promise<Removal[]> {
-  return (await store.records(REMOVED_SPACE)).flatMap(({ value }) => {
-    try {
-      const removal = JSON.parse(value);
-      return Array.isArray(removal.positions) ? [removal] : [];
-    } catch {
-      // Any client of a server can write a record, and one that makes no sense excuses no gap.
-      return [];
-    }
-  });
+  return (await store.records(REMOVED_SPACE)).flatMap(({ value }) => parseRemoval(value) ?? []);
+}
+
+/** Any client of a server can write a record, and one that makes no sense says nothing. */
+function parseRemoval(value: string): Removal | undefined {
+  try {
+    const removal = JSON.parse(value);
+    return Array.isArray(removal.ids) && Array.isArray(removal.positions) ? removal : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** One thread of one session, as a key for maps. */

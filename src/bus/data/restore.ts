@@ -1,30 +1,33 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { CONTROL_THREAD, type Control, current } from "../../control/state.js";
-import { codeOf, GatepostError } from "../../core/errors.js";
-import { checkHandle } from "../../core/names.js";
+import { codeOf, GatepostError, usageError } from "../../core/errors.js";
+import { checkHandle, familyOf } from "../../core/names.js";
 import { writeSecretFile } from "../../core/secrets.js";
 import { shellWord } from "../../core/text.js";
 import { localServerOf, settleServer } from "../../server/settle.js";
 import { openStore } from "../../store/open.js";
 import type { LoadedEntry, Store } from "../../store/port.js";
 import { redactUrl, type ServerSettings } from "../../store/server.js";
-import { type Bus, openBus } from "../bus.js";
-import { type InitOptions, makeRootFolder, newNamespace } from "../project/init.js";
+import { Bus, openBus } from "../bus.js";
+import { type InitOptions, newNamespace } from "../project/init.js";
 import { changeRoster } from "../project/membership.js";
+import { makeRootFolder } from "../project/root-folder.js";
 import { ensureSession } from "../project/sessions.js";
-import { saveTeamSettings } from "../project/team.js";
+import { moveTeamSettings } from "../project/team.js";
 import { rootPath } from "../root.js";
 import { isRoot, writeSettings } from "../settings.js";
 import { loadInBatches } from "./batches.js";
 import { requireRoom } from "./copy.js";
-import type { Withheld } from "./export.js";
-import { entryOf, type RecordLine } from "./jsonl/format.js";
+import type { Damaged, Withheld } from "./export.js";
+import { entryOf, type MessageLine, type RecordLine } from "./jsonl/format.js";
 import { type Inspected, inspectFile } from "./jsonl/inspect.js";
 import { readLines } from "./jsonl/read.js";
 import type { Progressing } from "./progress.js";
-import { REMOVED_SPACE } from "./removed.js";
+import { archivedIn } from "./removed.js";
+import { requireSameStore } from "./same-store.js";
 import { clearCache, setAside, usableSettings } from "./set-aside.js";
+import { reconcile, type Undone } from "./undone.js";
 
 /** Present while a root is being filled. The settings come last, so nobody works in half a project. It may hold a login. */
 const UNFINISHED_FILE = join("keys", "restoring.json");
@@ -52,6 +55,12 @@ export interface Restored {
   added: number;
   /** What the file itself lacks, because it was sealed. */
   withheld: Withheld[];
+  /** What was bad in the store when the file was written. */
+  damaged: Damaged[];
+  /** How many messages were passed over because this project has archived them. */
+  archived?: number | undefined;
+  /** What going back in time has undone, where the earlier store could tell. */
+  undone?: Undone | undefined;
   /** Where the root's earlier store now is. */
   replaced?: string | undefined;
 }
@@ -62,7 +71,7 @@ interface Unfinished {
   replaced?: string | undefined;
 }
 
-/** Makes a root that is exactly what the file holds. With `force`, a store that is there is moved aside. */
+/** Makes a root from a file. With `force`, a store that is there is moved aside. */
 export async function restore(options: RestoreOptions): Promise<Restored> {
   const root = rootPath(options);
   if (isRoot(root) && !options.force) {
@@ -71,7 +80,15 @@ export async function restore(options: RestoreOptions): Promise<Restored> {
     });
   }
   if (isRoot(root)) await refuseNewer({ ...options, root });
-  return rebuild(root, await inspect(options), options);
+  const file = await inspect(options);
+  if (isRoot(root) && file.contents === "archive") {
+    throw usageError(
+      "NOT_A_BACKUP",
+      `${file.path} is an archive, which holds only some threads of its project.`,
+      readElsewhere(file),
+    );
+  }
+  return rebuild(root, file, options);
 }
 
 /** Any other failure to open a root is what a restore is for. */
@@ -94,7 +111,7 @@ export async function importFile(options: RestoreOptions): Promise<Restored> {
   const bus = await openBus({ ...options, root });
   try {
     if (bus.settings.id === file.project.id)
-      return { ...describe(bus, file), created: false, added: await merge(bus, file, options) };
+      return { ...describe(bus, file), created: false, ...(await merge(bus, file, options)) };
     await requireVacant(bus, file);
   } finally {
     await bus.close();
@@ -106,9 +123,22 @@ function inspect(options: RestoreOptions): Promise<Inspected> {
   return inspectFile(resolve(options.cwd ?? "", options.source), options);
 }
 
-async function merge(bus: Bus, file: Inspected, options: RestoreOptions): Promise<number> {
+async function merge(
+  bus: Bus,
+  file: Inspected,
+  options: RestoreOptions,
+): Promise<{ added: number; archived: number }> {
+  requireSameStore(bus, options);
   const ignoredBefore = (await bus.control()).ignored.length;
-  const added = await fill(bus.store, file, options);
+  const wasArchived = await archivedIn(bus.store);
+  let archived = 0;
+  const isWanted = (line: MessageLine): boolean => {
+    // Only the archive knows that a message was read, and a closed topic or run could make nothing of it.
+    const wanted = !wasArchived(line) || (file.contents === "archive" && !familyOf(line.thread));
+    if (!wanted) archived++;
+    return wanted;
+  };
+  const added = await fill(bus.store, file, options, isWanted);
   const { ignored, agentKeys } = await bus.control();
   if (ignored.length > ignoredBefore) {
     // Both sides have changed the project, so the file's changes do not count. Its mail must still be reachable.
@@ -116,11 +146,15 @@ async function merge(bus: Bus, file: Inspected, options: RestoreOptions): Promis
     await changeRoster(bus, { add: file.control.agents.filter(isKeyless) });
   }
   for (const session of file.control.sessions) await ensureSession(bus, session);
-  return added;
+  return { added, archived };
+}
+
+function readElsewhere({ path }: Inspected): string {
+  return `Give it a root of its own: amq import ${shellWord(path)} --root FOLDER`;
 }
 
 async function requireVacant(bus: Bus, file: Inspected): Promise<void> {
-  const elsewhere = `Give it a root of its own: amq import ${shellWord(file.path)} --root FOLDER`;
+  const elsewhere = readElsewhere(file);
   if ((await bus.store.threads()).some(({ session }) => session !== CONTROL_THREAD.session)) {
     const message = `${bus.root} holds the mail of another project, and signatures count only in their own.`;
     throw new GatepostError("refused", "OTHER_PROJECT", message, { next: elsewhere });
@@ -144,6 +178,7 @@ async function rebuild(root: string, file: Inspected, options: RestoreOptions): 
   // A server is reached and judged before anything in the root is touched.
   let store = server && (await openStore(root, server, { create: true }));
   let [added, replaced] = [0, resumed?.replaced];
+  let undone: Undone | undefined;
   try {
     if (store && server && !resumed) await requireEmpty(store, server, file);
     if (!resumed) {
@@ -154,6 +189,14 @@ async function rebuild(root: string, file: Inspected, options: RestoreOptions): 
     }
     store ??= await openStore(root, undefined, { create: true });
     added = await fill(store, file, options);
+    const filled = Bus.over({
+      root,
+      cwd: root,
+      settings: { id: file.project.id, server },
+      store,
+      cache: undefined,
+    });
+    undone = replaced === undefined ? undefined : await reconcile(filled, replaced, file);
   } finally {
     await store?.close();
   }
@@ -162,8 +205,8 @@ async function rebuild(root: string, file: Inspected, options: RestoreOptions): 
   rmSync(join(root, UNFINISHED_FILE));
   const bus = await openBus({ ...options, root });
   try {
-    await saveTeamSettings(bus);
-    return { ...describe(bus, file), created: true, added, replaced };
+    await moveTeamSettings(bus);
+    return { ...describe(bus, file), created: true, added, replaced, undone };
   } finally {
     await bus.close();
   }
@@ -213,13 +256,18 @@ async function requireEmpty(
   );
 }
 
-async function fill(store: Store, file: Inspected, { onProgress }: Progressing): Promise<number> {
+async function fill(
+  store: Store,
+  file: Inspected,
+  { onProgress }: Progressing,
+  isWanted: (line: MessageLine) => boolean = () => true,
+): Promise<number> {
   requireRoom(store, file.largest.id, file.largest.bytes);
   const records: RecordLine[] = [];
   async function* entries(): AsyncGenerator<LoadedEntry> {
     for await (const line of readLines(file.path)) {
-      if (line.type === "message") yield entryOf(line);
-      else if (line.type === "record" && line.space !== REMOVED_SPACE) records.push(line);
+      if (line.type === "message" && isWanted(line)) yield entryOf(line);
+      else if (line.type === "record") records.push(line);
     }
   }
   const added = await loadInBatches(store, entries(), (done) =>
@@ -246,5 +294,6 @@ function describe(
     namespace: server?.namespace,
     entries: file.entries,
     withheld: file.withheld,
+    damaged: file.damaged,
   };
 }

@@ -4,6 +4,7 @@ import { codeOf, GatepostError, messageOf } from "../../core/errors.js";
 import { syncFolder } from "../../core/files.js";
 import { randomId } from "../../core/ids.js";
 import { DATABASE_FILE } from "../../store/open.js";
+import { fence } from "../../store/sqlite/fence.js";
 import { CACHE_FOLDER } from "../cache.js";
 import { isRoot, type RootSettings, readSettings, SETTINGS_FILE, writeSettings } from "../settings.js";
 import { HISTORY_FILE } from "./amq/history.js";
@@ -11,10 +12,9 @@ import { listFolder } from "./amq/tree.js";
 import { fileStamp } from "./jsonl/write.js";
 
 const DATABASE_PARTS = ["", "-wal", "-shm", "-bell"].map((suffix) => DATABASE_FILE + suffix);
-const REFUSAL = "it was replaced by a restore or an import, so this process must be started again";
 
 /**
- * Moves a root's settings and store into a folder inside it, which is then a root of its own, and
+ * Moves a root's settings and store into a folder inside it, where they can still be read, and
  * gives that folder. Nothing is deleted but the cache, whose conclusions were drawn from the old log.
  */
 export async function setAside(root: string): Promise<string | undefined> {
@@ -25,7 +25,7 @@ export async function setAside(root: string): Promise<string | undefined> {
   );
   if (names.length === 0) return undefined;
   const folder = join(root, `replaced.${fileStamp()}.${randomId(4)}`);
-  await fence(join(root, DATABASE_FILE));
+  await closeToWrites(join(root, DATABASE_FILE));
   try {
     mkdirSync(folder, { mode: 0o700 });
     for (const name of names.filter((one) => existsSync(join(root, one))))
@@ -66,24 +66,14 @@ export function clearCache(root: string): void {
 }
 
 /** A process that still has the old file open would go on storing mail where nobody looks. */
-async function fence(path: string): Promise<void> {
+async function closeToWrites(path: string): Promise<void> {
   if (!existsSync(path)) return;
-  const { Database } = await import("../../store/sqlite/database.js");
+  const { SqliteStore } = await import("../../store/sqlite/store.js");
   try {
-    const database = new Database(path, false);
-    try {
-      for (const [name, event] of Object.entries({
-        send: "INSERT ON entries",
-        drain: "UPDATE ON deliveries",
-      }))
-        database.exec(
-          `CREATE TRIGGER IF NOT EXISTS replaced_${name} BEFORE ${event} BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END`,
-        );
-    } finally {
-      database.close();
-    }
+    const store = new SqliteStore(path);
+    await fence(store, async () => undefined, "replaced").finally(() => store.close());
   } catch (error) {
-    // A store too damaged to be fenced is too damaged to be written to.
+    // Otherwise it is closed already, or too damaged to be written to.
     if (["NEWER_FORMAT", "STORE_BUSY", "DISK_FULL"].includes(String(codeOf(error)))) throw error;
   }
 }

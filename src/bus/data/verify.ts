@@ -93,7 +93,7 @@ class Audit {
     if (project?.id !== bus.settings.id)
       this.problems.push({ type: "store", reason: `it does not hold the project that ${bus.root} names` });
     await this.checkGaps(bus, shortfalls());
-    await this.checkStore(bus);
+    for (const { reason } of await bus.store.check()) this.problems.push({ type: "store", reason });
     for (const key of this.chains.values()) await this.checkChain(bus.inSession(key.session), key);
   }
 
@@ -141,18 +141,6 @@ class Audit {
         thread,
         reason: `it has lost ${countOf(count, "record")}`,
       });
-  }
-
-  private async checkStore(bus: Bus): Promise<void> {
-    for (const { position, reason } of await bus.store.check()) {
-      if (position === undefined) this.problems.push({ type: "store", reason });
-      else {
-        for await (const [stored] of bus.store.scan(position - 1)) {
-          if (stored) this.report(stored, "damaged", reason);
-          break;
-        }
-      }
-    }
   }
 
   private async checkChain(bus: Bus, key: ThreadKey): Promise<void> {

@@ -7,14 +7,15 @@ import { newerFormat } from "../../../store/errors.js";
 export const HISTORY_FILE = "amq-imports.json";
 const HISTORY_VERSION = 1;
 
-/** The last finished import of one AMQ root. */
+/** The last import of one AMQ root. */
 export interface PastImport {
   /** Relative to the Gatepost root, so that a project can be moved. */
   source: string;
   /** What `lastChangeIn` said as the import began. */
   changed: number;
-  /** The time of the newest message. */
-  newest: number;
+  /** It began and has not reached its end. */
+  unfinished?: true | undefined;
+  /** Those that it put on the roster. */
   agents: string[];
 }
 

@@ -12,14 +12,16 @@ import { type Bus, openBus } from "../../bus.js";
 import { toNewEntry } from "../../commit.js";
 import { PRESENCE_SPACE } from "../../presence.js";
 import { type InitOptions, init } from "../../project/init.js";
-import { changeRoster } from "../../project/membership.js";
+import { changeRoster, listApprovers } from "../../project/membership.js";
+import { makeRootFolder } from "../../project/root-folder.js";
 import { ensureSession } from "../../project/sessions.js";
 import { ROOT_FOLDER, rootPath } from "../../root.js";
 import { isRoot } from "../../settings.js";
 import { loadInBatches } from "../batches.js";
 import { requireRoom } from "../copy.js";
 import type { Progressing } from "../progress.js";
-import { removals, threadName } from "../removed.js";
+import { archivedIn } from "../removed.js";
+import { requireSameStore } from "../same-store.js";
 import { pathOf, readAmqFile } from "./copies.js";
 import { fateOf } from "./fate.js";
 import { pastImportOf, recordImport } from "./history.js";
@@ -44,6 +46,8 @@ export interface AmqImported {
   /** Whether the root was made for this import. */
   created: boolean;
   messages: number;
+  /** How many of those some mailbox holds as a dead letter, the files that could not be read among them. */
+  dead_letters: number;
   /** How many of those the store did not hold. */
   added: number;
   sessions: string[];
@@ -73,11 +77,20 @@ export async function importAmq(options: AmqImportOptions): Promise<AmqImported>
   const root = dirname(chosen) === source.path && holdsAmqFiles(chosen) ? source.path : chosen;
   const agents = [...new Set([...source.roster, ...source.owners])].filter((agent) => agent !== USER).sort();
   const created = !isRoot(root);
-  if (created) await init({ ...options, root, agents: [...agents, USER] });
+  const past = pastImportOf(root, source.path);
+  // Noted before there is a root, so that one which a crash leaves half filled never passes for complete.
+  const begin = (): void =>
+    recordImport(root, source.path, { changed: 0, unfinished: true, agents: past?.agents ?? [] });
+  if (created) {
+    makeRootFolder(root);
+    begin();
+    await init({ ...options, root, agents: [...agents, USER] });
+  }
   const bus = await openBus({ ...options, root });
   try {
-    const past = pastImportOf(root, source.path);
+    if (!created) await requireSameRoot(bus, options);
     await requireStorable(bus, source.surveys);
+    begin();
     const { agentKeys } = await bus.control();
     // An agent that was removed or revoked since must not come back.
     const isNew = (agent: string): boolean =>
@@ -87,17 +100,12 @@ export async function importAmq(options: AmqImportOptions): Promise<AmqImported>
     for (const session of sessions) await ensureSession(bus, session);
 
     const total = source.surveys.reduce((sum, { letters }) => sum + letters.size, 0);
-    const archived = new Set((await removals(bus.store)).map(threadName));
-    let newest = past?.newest ?? 0;
-    const isDue = (letter: Letter, entry: LoadedEntry): boolean => {
-      newest = Math.max(newest, letter.ms);
-      return !(past && letter.ms <= past.newest && archived.has(threadName(entry)));
-    };
-    const added = await loadInBatches(bus.store, entriesOf(source, bus.settings.id, isDue), (done) =>
+    const wasArchived = await archivedIn(bus.store);
+    const added = await loadInBatches(bus.store, entriesOf(source, bus.settings.id, wasArchived), (done) =>
       options.onProgress?.({ doing: "storing", done, total }),
     );
     for (const survey of source.surveys) await loadPresence(bus, survey);
-    recordImport(root, source.path, { changed: source.changed, newest, agents });
+    recordImport(root, source.path, { changed: source.changed, agents });
     const unlisted = agents.filter((agent) => !source.roster.includes(agent));
     const { path, unreadable } = source;
     return {
@@ -106,6 +114,7 @@ export async function importAmq(options: AmqImportOptions): Promise<AmqImported>
       root,
       created,
       messages: total,
+      dead_letters: source.surveys.reduce((sum, survey) => sum + survey.countDead(), 0),
       added,
       sessions,
       agents,
@@ -174,6 +183,17 @@ function readSource(path: string, { onProgress }: Progressing): Source {
   return source;
 }
 
+async function requireSameRoot(bus: Bus, options: AmqImportOptions): Promise<void> {
+  requireSameStore(bus, options);
+  const key = options.approver?.publicKey.trim();
+  if (key === undefined || (await listApprovers(bus)).some(({ public_key }) => public_key === key)) return;
+  throw usageError(
+    "ROOT_EXISTS",
+    `${bus.root} exists, so an import enrols no approver.`,
+    `Leave out --approver, and run \`amq approver add ${key}\`.`,
+  );
+}
+
 /** Refuses before anything is stored, since a message that came later would be out of order. */
 async function requireStorable(bus: Bus, surveys: readonly Survey[]): Promise<void> {
   const signing = new Set((await bus.control()).agentKeys.map(({ name }) => name));
@@ -196,7 +216,7 @@ async function requireStorable(bus: Bus, surveys: readonly Survey[]): Promise<vo
 function* entriesOf(
   source: Source,
   project: string,
-  isDue: (letter: Letter, entry: LoadedEntry) => boolean,
+  wasArchived: (entry: LoadedEntry) => boolean,
 ): Generator<LoadedEntry> {
   for (const survey of source.surveys) {
     for (const letter of survey.inOrder()) {
@@ -218,7 +238,7 @@ function* entriesOf(
         return fate ? { agent: evidence.agent, ...fate } : [];
       });
       const entry = { ...toNewEntry(payload, encodeEnvelope(pack(payload))), recipients, states };
-      if (isDue(letter, entry)) yield entry;
+      if (!wasArchived(entry)) yield entry;
     }
   }
 }

@@ -1,13 +1,16 @@
-import { closeSync, openSync, readSync, realpathSync, statSync } from "node:fs";
-import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { closeSync, openSync, readSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { findProgram } from "../../../core/programs.js";
 import { shellWord } from "../../../core/text.js";
+import { atHome, checkoutOf } from "../../project/checkout.js";
+import { ROOT_FOLDER } from "../../root.js";
 import { pastImportOf, pastImports } from "./history.js";
 import { holdsAmqFiles } from "./layout.js";
 import { lastChangeIn } from "./tree.js";
 
 /** A sign that mail may be going to the Go tool AMQ, where no Gatepost agent sees it. */
 export interface AmqWarning {
-  code: "AMQ_NOT_IMPORTED" | "AMQ_WROTE_SINCE" | "AMQ_FIRST_ON_PATH";
+  code: "AMQ_NOT_IMPORTED" | "AMQ_IMPORT_UNFINISHED" | "AMQ_WROTE_SINCE" | "AMQ_FIRST_ON_PATH";
   message: string;
   next: string;
 }
@@ -15,19 +18,33 @@ export interface AmqWarning {
 const SNIFFED_BYTES = 4096;
 
 /** It reads no message and runs no program, so any command can afford it. */
-export function amqWarnings(root: string, env: NodeJS.ProcessEnv = process.env): AmqWarning[] {
+export function amqWarnings(
+  root: string,
+  env: NodeJS.ProcessEnv = process.env,
+  cwd: string = process.cwd(),
+): AmqWarning[] {
   const warnings: AmqWarning[] = [];
-  if (holdsAmqFiles(root) && !pastImportOf(root, root)) {
-    const message = `${root} holds AMQ's mail, which has not been imported.`;
-    warnings.push({ code: "AMQ_NOT_IMPORTED", message, next: `amq import ${shellWord(root)}` });
+  // AMQ gave each linked worktree a root of its own, where Gatepost has one for the repository.
+  const checkout = checkoutOf(cwd);
+  const own = checkout && join(checkout.top, ROOT_FOLDER);
+  const isLinked = own !== undefined && own !== root && atHome(checkout, own) === root;
+  for (const path of isLinked ? [root, own] : [root]) {
+    if (!holdsAmqFiles(path) || pastImportOf(root, path)) continue;
+    const message = `${path} holds AMQ's mail, which has not been imported.`;
+    warnings.push({ code: "AMQ_NOT_IMPORTED", message, next: `amq import ${shellWord(path)}` });
   }
-  for (const { source, changed } of pastImports(root)) {
+  for (const { source, changed, unfinished } of pastImports(root)) {
     const path = resolve(root, source);
+    if (unfinished) {
+      const message = `The import of ${path} has not finished, so mail may be missing here.`;
+      warnings.push({ code: "AMQ_IMPORT_UNFINISHED", message, next: `amq import ${shellWord(path)}` });
+      continue;
+    }
     if (lastChangeIn(path) <= changed) continue;
     const message = `The Go tool AMQ has written mail in ${path} since the import.`;
     warnings.push({ code: "AMQ_WROTE_SINCE", message, next: `gatepost import ${shellWord(path)}` });
   }
-  const first = firstAmqOn(env.PATH ?? "");
+  const first = findProgram("amq", env.PATH ?? "");
   if (first !== undefined && !mayBeGatepost(first)) {
     warnings.push({
       code: "AMQ_FIRST_ON_PATH",
@@ -36,22 +53,6 @@ export function amqWarnings(root: string, env: NodeJS.ProcessEnv = process.env):
     });
   }
   return warnings;
-}
-
-function firstAmqOn(searchPath: string): string | undefined {
-  const windows = process.platform === "win32";
-  const names = windows ? ["amq.exe", "amq.cmd"] : ["amq"];
-  return searchPath
-    .split(delimiter)
-    .flatMap((folder) => names.map((name) => join(folder, name)))
-    .find((path) => {
-      try {
-        const stats = statSync(path, { throwIfNoEntry: false });
-        return stats?.isFile() && (windows || stats.mode & 0o111);
-      } catch {
-        return false;
-      }
-    });
 }
 
 /** True also of a version manager's shim, which could lead to either program. */

@@ -87,6 +87,12 @@ export class Survey {
     );
   }
 
+  countDead(): number {
+    return [...this.letters.values()].filter(({ evidence }) =>
+      evidence.some(({ box }) => box?.startsWith("dlq")),
+    ).length;
+  }
+
   private *filesIn(folder: string, extension: RegExp): Generator<string> {
     for (const name of listFolder(folder)) {
       if (extension.test(name)) yield name;

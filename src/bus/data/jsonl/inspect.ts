@@ -1,9 +1,10 @@
 import { LOG_FORMAT } from "../../../control/changes.js";
 import { controlFold } from "../../../control/fold.js";
 import { CONTROL_THREAD, type Control } from "../../../control/state.js";
+import { isSpoiled } from "../../../core/spoiled.js";
 import { newerFormat } from "../../../store/errors.js";
 import { decodeEntries } from "../../entries.js";
-import { countWithheld, type Withheld } from "../export.js";
+import { countWithheld, type Damaged, type Withheld } from "../export.js";
 import type { Progressing } from "../progress.js";
 import { entryOf, type HeaderLine, LineChain } from "./format.js";
 import { damaged, readLines } from "./read.js";
@@ -15,6 +16,9 @@ export interface Inspected extends Pick<HeaderLine, "contents" | "project" | "cr
   entries: number;
   largest: { id: string; bytes: number };
   withheld: Withheld[];
+  damaged: Damaged[];
+  /** Its last message, which tells how far a store has gone since. */
+  last: { session: string; id: string };
   control: Control;
 }
 
@@ -22,12 +26,17 @@ export async function inspectFile(path: string, { onProgress }: Progressing = {}
   const chain = new LineChain();
   const control = controlFold.initial();
   const withheld = new Map<string, Withheld>();
+  const spoiled: Damaged[] = [];
+  let last = { session: "", id: "" };
   let header: HeaderLine | undefined;
   let [entries, largest] = [0, { id: "", bytes: 0 }];
   for await (const line of readLines(path, chain)) {
     if (line.type === "gatepost") header = line;
     else if (line.type === "withheld") countWithheld(withheld, line);
     else if (line.type === "message") {
+      const { session, thread, id } = line;
+      last = { session, id };
+      if (isSpoiled(Buffer.from(line.envelope.slice(0, 4), "base64"))) spoiled.push({ session, thread, id });
       const bytes = Buffer.byteLength(line.envelope, "base64");
       if (bytes > largest.bytes) largest = { id: line.id, bytes };
       if (line.session === CONTROL_THREAD.session && line.thread === CONTROL_THREAD.thread)
@@ -49,6 +58,8 @@ export async function inspectFile(path: string, { onProgress }: Progressing = {}
     entries,
     largest,
     withheld: [...withheld.values()],
+    damaged: spoiled,
+    last,
     control,
   };
 }

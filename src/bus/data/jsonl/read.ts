@@ -27,7 +27,7 @@ export async function* readLines(path: string, chain: LineChain = new LineChain(
     if (cause instanceof GatepostError) throw cause;
     if (String(codeOf(cause)).startsWith("Z_"))
       throw damaged(path, `it does not decompress (${messageOf(cause)})`);
-    const missing = codeOf(cause) === "ENOENT";
+    const missing = codeOf(cause) === "ENOENT" || codeOf(cause) === "ENOTDIR";
     const reason = missing ? "there is no such file" : messageOf(cause);
     throw new GatepostError(
       missing ? "not-found" : "failure",

@@ -1,4 +1,4 @@
-import { createWriteStream, existsSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, openSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
@@ -42,7 +42,8 @@ export async function writeWhole(
   }
   const temporary = `${path}.${randomId(8)}.tmp`;
   try {
-    const file = createWriteStream(temporary, { mode: 0o600, flags: "wx", flush: true });
+    // Opened here, or the stream could create it after an early failure has cleaned up.
+    const file = createWriteStream(temporary, { fd: openSync(temporary, "wx", 0o600), flush: true });
     await (options.compress
       ? pipeline(text, createGzip({ level: 1, chunkSize: 256 * 1024 }), file)
       : pipeline(text, file));
@@ -64,7 +65,7 @@ export async function writeWhole(
   }
 }
 
-/** `2027-01-02T04-45-23Z`, for a file's name. */
+/** `2027-01-02T04-45-23.120Z`, for a file's name. */
 export function fileStamp(): string {
-  return new Date().toISOString().replace(/\.\d+/, "").replaceAll(":", "-");
+  return new Date().toISOString().replaceAll(":", "-");
 }

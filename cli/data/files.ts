@@ -1,0 +1,71 @@
+import { spawnSync } from "node:child_process";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { dirname, extname, join, relative, resolve, sep } from "node:path";
+import { fileStamp } from "../../src/bus/data/jsonl/write.js";
+import { checkoutOf } from "../../src/bus/project/checkout.js";
+import { notFound } from "../../src/core/errors.js";
+import { note, warn } from "../output.js";
+
+const BACKUP_NAME = /^gatepost-\d.*\.jsonl\.gz$/;
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+/** A new file in a folder, which is made if need be, unless the name given is a file's. */
+export function newBackupPath(given: string): string {
+  const namesFolder = existsSync(given) ? isFolder(given) : /[/\\]$/.test(given) || extname(given) === "";
+  if (!namesFolder) return given;
+  mkdirSync(given, { recursive: true, mode: 0o700 });
+  return join(given, `gatepost-${fileStamp()}.jsonl.gz`);
+}
+
+/** A file stands for itself. */
+export function newestBackupIn(given: string): string {
+  if (!isFolder(given)) return given;
+  const newest = readdirSync(given)
+    .filter((name) => BACKUP_NAME.test(name))
+    .sort()
+    .at(-1);
+  if (newest !== undefined) return join(given, newest);
+  throw notFound(
+    "NO_BACKUP",
+    `The folder ${given} holds no gatepost-TIME.jsonl.gz.`,
+    "Name the file itself.",
+  );
+}
+
+/** The top of the checkout, if `git add` there would take the file. */
+function checkoutTaking(path: string): string | undefined {
+  const top = checkoutOf(dirname(path))?.top;
+  return top && spawnSync("git", ["check-ignore", "--quiet", path], { cwd: top }).status === 1
+    ? top
+    : undefined;
+}
+
+export function warnIfGitWouldTake(path: string): void {
+  if (checkoutTaking(path)) warn(`${path} holds the project's mail, and Git does not ignore it.`);
+}
+
+/** An export may be meant for a commit. A backup, which holds what is sealed, never is. */
+export function keepOutOfGit(path: string): void {
+  const top = checkoutTaking(path);
+  if (top === undefined) return;
+  const { stdout } = spawnSync("git", ["rev-parse", "--git-path", "info/exclude"], {
+    cwd: top,
+    encoding: "utf8",
+  });
+  const list = resolve(top, stdout.trim());
+  const pattern = relative(top, path)
+    .split(sep)
+    .join("/")
+    .replace(/[\\*?[\] ]/g, "\\$&");
+  try {
+    mkdirSync(dirname(list), { recursive: true });
+    appendFileSync(list, `\n/${pattern}\n`);
+    note(`The backup is inside the checkout, so it was added to ${list}.`);
+  } catch {
+    // A sandbox may keep .git read-only.
+    warnIfGitWouldTake(path);
+  }
+}
