@@ -80,8 +80,7 @@ export function renderRestored(result: Restored): string {
     entries,
     added,
     archived = 0,
-    replaced,
-  } = result;
+    replaced, undone } = result;
   const file = `the ${format} of ${written}`;
   return lines(
     created
