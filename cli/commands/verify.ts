@@ -50,7 +50,9 @@ function render({ root, entries, chains, signatures, problems, problem_count }: 
     `First: ${first}`,
     ...rest.map((problem) => `Then:  ${problem}`),
     problem_count > problems.length && `And ${problem_count - problems.length} more.`,
-    "Nothing built on a bad record counts. To go back to a backup: amq restore FILE --force",
+    problem_count === problems.length && problems.every(({ type }) => ["forged", "damaged"].includes(type))
+      ? "Readers ignore these records, and nothing is built on them. If someone only added them, leave them: a restore would drop every later message. If they replace real ones: amq restore FILE --force"
+      : "Nothing built on a bad record counts. To go back to a backup: amq restore FILE --force",
   );
 }
 

@@ -1,16 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, extname, join, relative, resolve, sep } from "node:path";
 import { fileStamp } from "../../src/bus/data/jsonl/write.js";
 import { checkoutOf } from "../../src/bus/project/checkout.js";
 import { notFound } from "../../src/core/errors.js";
+import { isFolder } from "../../src/core/paths.js";
 import { note, warn } from "../output.js";
 
 const BACKUP_NAME = /^gatepost-\d.*\.jsonl\.gz$/;
-
-function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
-}
 
 /** A new file in a folder, which is made if need be, unless the name given is a file's. */
 export function newBackupPath(given: string): string {

@@ -80,7 +80,9 @@ export function renderRestored(result: Restored): string {
     entries,
     added,
     archived = 0,
-    replaced, undone } = result;
+    replaced,
+    undone,
+  } = result;
   const file = `the ${format} of ${written}`;
   return lines(
     created

@@ -216,7 +216,9 @@ describe.each(STORES)("a backup of %s", (store) => {
     expect(await ok(["verify", path])).toMatchObject({ ok: true, format: "backup", entries: 2 });
     expect((await amq(["restore", path, "--force"], { env: { AM_ME: "ada" } })).code).toBe(6);
     await mail(bus);
-expect((await amq(["restore", path, "--force"])).stdout).toMatch(/amq export --root .*replaced.* \| amq import -/);
+    expect((await amq(["restore", path, "--force"])).stdout).toMatch(
+      /amq export --root .*replaced.* \| amq import -/,
+    );
     expect(await ok("list --me bo")).toMatchObject([{ id }]);
   });
 });

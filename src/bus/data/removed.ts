@@ -1,3 +1,4 @@
+import { tryParseJson } from "../../core/json.js";
 import type { Store, ThreadKey } from "../../store/port.js";
 
 /** Where archiving notes what it takes out of the store. */
@@ -40,12 +41,8 @@ export async function removals(store: Store): Promise<Removal[]> {
 
 /** Any client of a server can write a record, and one that makes no sense says nothing. */
 function parseRemoval(value: string): Removal | undefined {
-  try {
-    const removal = JSON.parse(value);
-    return Array.isArray(removal.ids) && Array.isArray(removal.positions) ? removal : undefined;
-  } catch {
-    return undefined;
-  }
+  const removal = tryParseJson(value) as Partial<Removal> | undefined;
+  return Array.isArray(removal?.ids) && Array.isArray(removal.positions) ? (removal as Removal) : undefined;
 }
 
 /** One thread of one session, as a key for maps. */

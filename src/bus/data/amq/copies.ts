@@ -5,7 +5,7 @@ import { LIMITS, MIB } from "../../../core/limits.js";
 import { type AmqDeadLetter, parseDeadLetter } from "./parse.js";
 
 /** The largest body, with room for its header. */
-export const MAX_AMQ_FILE_BYTES: number = LIMITS.bodyBytes + MIB;
+const MAX_AMQ_FILE_BYTES: number = LIMITS.bodyBytes + MIB;
 
 /** In the order in which a message moves through them, so that one which moves while we read is met again. */
 export const BOXES = ["outbox/sent", "inbox/new", "inbox/cur", "dlq/new", "dlq/cur"] as const;

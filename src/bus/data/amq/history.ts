@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { readTextFile, writeFileAtomic } from "../../../core/files.js";
-import { isRecord } from "../../../core/json.js";
+import { isRecord, jsonText } from "../../../core/json.js";
 import { newerFormat } from "../../../store/errors.js";
 
 export const HISTORY_FILE = "amq-imports.json";
@@ -43,6 +43,6 @@ export function pastImportOf(root: string, source: string): PastImport | undefin
 export function recordImport(root: string, source: string, facts: Omit<PastImport, "source">): void {
   const latest = { source: relative(root, source), ...facts };
   const imports = [...pastImports(root).filter((past) => past.source !== latest.source), latest];
-  const text = `${JSON.stringify({ version: HISTORY_VERSION, imports }, null, 2)}\n`;
+  const text = jsonText({ version: HISTORY_VERSION, imports });
   writeFileAtomic(join(root, HISTORY_FILE), text, { mode: 0o600 });
 }

@@ -3,6 +3,7 @@ import { open } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, GatepostError, messageOf } from "../../../core/errors.js";
+import { tryParseJson } from "../../../core/json.js";
 import { MIB } from "../../../core/limits.js";
 import { newerFormat } from "../../../store/errors.js";
 import {
@@ -60,7 +61,7 @@ export async function* parseLines(
     if (ended) throw atLine("comes after the end");
     const follows = chain.follows(text);
     if (begun && !follows) throw atLine("was changed or cut short, or the line before it is missing");
-    const json = parseOrNothing(text);
+    const json = tryParseJson(text);
     if (!begun) {
       const version = declaredVersion(json);
       if (version === undefined) throw atLine("is not the header of one");
@@ -113,14 +114,6 @@ async function* splitLines(
     }
   }
   if (size > 0) yield Buffer.concat(parts);
-}
-
-function parseOrNothing(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 export function damaged(name: string, reason: string, line?: number): GatepostError {
