@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, inject, test } from "vitest";
+import { expect, inject, test, vi } from "vitest";
 import { randomId } from "../../src/core/ids.js";
 import { changeRoster, drain, list, readThread, send } from "../../src/index.js";
 import { freePort } from "../../src/server/process.js";
+import { Queues } from "../../src/store/nats/queues.js";
 import { openStore } from "../../src/store/open.js";
 import { collect } from "../../src/store/port.js";
 import { eventually, temporaryFolder } from "../support/process.js";
@@ -122,7 +123,7 @@ test("watch and gate wait carry on after a single server is killed and restarted
   ]);
 });
 
-test("a slow writer gets its turn on a thread that others never leave idle", async () => {
+test("a slow writer gets its turn on a thread that others never leave idle, even after losing its place", async () => {
   const { bus, open } = await newProject("nats");
   let isDone = false;
   const others = [await open(), await open()].map(async (other) => {
@@ -130,6 +131,9 @@ test("a slow writer gets its turn on a thread that others never leave idle", asy
   });
   const crowd = Array.from({ length: 60 }, (_, index) => `a${index}`);
   await changeRoster(bus, { add: crowd });
+  const inTurn = Queues.prototype.inTurn;
+  const passedOver = vi.spyOn(bus.store.appender.queues, "inTurn");
+  passedOver.mockImplementationOnce((_key, work) => work()).mockImplementation(inTurn);
   const { id } = await send(bus, { ...NOTE, to: crowd });
   isDone = true;
   await Promise.all(others);

@@ -8,7 +8,9 @@ import { entryHeaders, newPlace } from "./layout.js";
 import type { Log } from "./log.js";
 import type { Queues } from "./queues.js";
 
-const MAX_ATTEMPTS = 2000;
+const ATTEMPTS_IN_A_TURN = 4;
+const MAX_TURNS = 500;
+const CONFLICT: AppendResult = { outcome: "conflict" };
 
 /** Writes one entry: pointers first, then one compare-and-append that makes them true. */
 export class Appender {
@@ -46,22 +48,23 @@ export class Appender {
 
   private async tryThenQueue(entry: Placed): Promise<AppendResult> {
     const [head, isBusy] = await Promise.all([this.log.head(entry), this.queues.isAnyoneWaiting(entry)]);
-    const result = isBusy ? undefined : await this.attempt(entry, head);
-    return result && result.outcome !== "conflict"
-      ? result
-      : this.queues.inTurn(entry, () => this.race(entry));
+    let result = isBusy ? CONFLICT : await this.attempt(entry, head);
+    // One who was passed over, as during an election, has to queue again or would race the queue for ever.
+    for (let turn = 0; result.outcome === "conflict"; turn++) {
+      if (turn === MAX_TURNS) throw threadBusy();
+      result = await this.queues.inTurn(entry, () => this.race(entry));
+    }
+    return result;
   }
 
   /** Even the first in line can lose: to a write that was under way, or to a client that does not queue. */
   private async race(entry: Placed): Promise<AppendResult> {
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    for (let attempt = 0; attempt < ATTEMPTS_IN_A_TURN; attempt++) {
       const result = await this.attempt(entry, await this.log.head(entry));
       if (result.outcome !== "conflict") return result;
       await backOff(attempt);
     }
-    throw new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
-      next: "Nothing was stored. Try again.",
-    });
+    return CONFLICT;
   }
 
   private async attempt(entry: Placed, head: number): Promise<AppendResult> {
@@ -83,4 +86,10 @@ export class Appender {
     await this.inboxes.withdraw(pointers);
     return { outcome: reservation === "duplicate" ? "duplicate" : "conflict" };
   }
+}
+
+function threadBusy(): GatepostError {
+  return new GatepostError("failure", "THREAD_BUSY", "Other writers kept getting to the thread first.", {
+    next: "Nothing was stored. Try again.",
+  });
 }
