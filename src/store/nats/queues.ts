@@ -36,10 +36,14 @@ export class Queues {
         rouse = resolve;
       });
     try {
-      const ticket = (await this.tickets.publish(this.subjects.queue(key), name)) ?? 0;
-      const held = await this.untilFirst(key, ticket, name, untilCalled);
+      // Not repeated: each extra ticket would hold the queue up. Without one, the work goes ahead at once.
+      const ticket = await this.tickets
+        .publish(this.subjects.queue(key), name, undefined, { once: true })
+        .catch(() => undefined);
+      if (ticket === undefined) return await work();
+      await this.untilFirst(key, ticket, untilCalled);
       const result = await work();
-      await this.callNext(key, held).catch(() => undefined);
+      await this.callNext(key, ticket).catch(() => undefined);
       return result;
     } finally {
       // After a failure the ticket stays, and the next writer finds that nobody listens for it.
@@ -47,20 +51,13 @@ export class Queues {
     }
   }
 
-  /** Returns the tickets to give up afterwards: a publish that was repeated can have made two. */
-  private async untilFirst(
-    key: ThreadKey,
-    ticket: number,
-    name: string,
-    untilCalled: () => Promise<void>,
-  ): Promise<Set<number>> {
+  private async untilFirst(key: ThreadKey, ticket: number, untilCalled: () => Promise<void>): Promise<void> {
     for (let ahead = { seq: 0, since: 0 }, removed = 0; ; ) {
       const called = untilCalled();
       const first = await this.first(key);
-      if (!first || first.seq > ticket) return new Set();
-      if (nameOn(first) === name) return new Set([first.seq, ticket]);
+      if (!first || first.seq >= ticket) return;
       // The server could not delete it, as on a full disk.
-      if (first.seq === removed) return new Set([ticket]);
+      if (first.seq === removed) return;
       if (first.seq !== ahead.seq) ahead = { seq: first.seq, since: nowMs() };
       const isStuck = nowMs() - ahead.since > STUCK_MS;
       if (!isStuck && !(await Promise.race([called, this.hasGone(first)]))) continue;
@@ -77,8 +74,8 @@ export class Queues {
     );
   }
 
-  private async callNext(key: ThreadKey, held: Set<number>): Promise<void> {
-    for (const seq of held) await this.tickets.delete(seq);
+  private async callNext(key: ThreadKey, ticket: number): Promise<void> {
+    await this.tickets.delete(ticket);
     const next = await this.first(key);
     if (next) this.link.connection.publish(this.subjects.waiter(nameOn(next)));
   }
