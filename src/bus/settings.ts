@@ -2,7 +2,7 @@ import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, GatepostError, messageOf } from "../core/errors.js";
 import { readTextFile, writeFileAtomic } from "../core/files.js";
-import { isRecord } from "../core/json.js";
+import { isRecord, jsonText } from "../core/json.js";
 import { HANDLE } from "../core/names.js";
 import { writeSecretFile } from "../core/secrets.js";
 import { newerFormat } from "../store/errors.js";
@@ -43,8 +43,7 @@ export function writeSettings(
   settings: RootSettings,
   options: { exclusive?: boolean; staged?: boolean } = {},
 ): void {
-  const text = (fields: object): string =>
-    `${JSON.stringify({ version: SETTINGS_VERSION, ...fields }, null, 2)}\n`;
+  const text = (fields: object): string => jsonText({ version: SETTINGS_VERSION, ...fields });
   const server = settings.server && normalised(settings.server);
   if (server?.login) writeSecretFile(loginPath(root, server.namespace), text({ login: server.login }));
   const path = join(root, options.staged ? STAGED_FILE : SETTINGS_FILE);

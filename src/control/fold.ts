@@ -12,7 +12,7 @@ const GUARDED: readonly ControlChange["op"][] = [
   "pause-guard",
 ];
 
-export function needsApprover(control: Control, change: ControlChange): boolean {
+function needsApprover(control: Control, change: ControlChange): boolean {
   return GUARDED.includes(change.op) && (control.approvers.length > 0 || change.op === "pause-guard");
 }
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, GatepostError } from "../core/errors.js";
 import { readTextFile } from "../core/files.js";
-import { isRecord } from "../core/json.js";
+import { isRecord, jsonText } from "../core/json.js";
 import { writeSecretFile } from "../core/secrets.js";
 import { gatepostHome } from "../keys/key-file.js";
 import { newerFormat } from "../store/errors.js";
@@ -60,7 +60,7 @@ export function writeRecord(
   record: LocalServer | Grant,
   options?: { exclusive: boolean },
 ): void {
-  writeSecretFile(path, `${JSON.stringify({ version: VERSION, ...record }, null, 2)}\n`, options);
+  writeSecretFile(path, jsonText({ version: VERSION, ...record }), options);
 }
 
 /** Returns the file's path. Another process may be granting a login too, so it writes until the file is right. */

@@ -9,7 +9,7 @@ import { MAX_ENVELOPE_BYTES, MIB } from "../core/limits.js";
 import { canSync } from "../store/nats/versions.js";
 
 export const LOOPBACK = "127.0.0.1";
-export const LOG_FILE = "nats.log";
+const LOG_FILE = "nats.log";
 
 /** Room for the largest envelope and its headers. */
 export const MAX_PAYLOAD_BYTES: number = MAX_ENVELOPE_BYTES + MIB;

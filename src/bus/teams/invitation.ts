@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { nodeCrypto } from "../../core/crypto.js";
 import { GatepostError, usageError } from "../../core/errors.js";
 import { readTextFile } from "../../core/files.js";
-import { isRecord } from "../../core/json.js";
+import { isRecord, jsonText, tryParseJson } from "../../core/json.js";
 import { handleSchema } from "../../core/payload.js";
 import { describeIssue } from "../../core/schema.js";
 import { writeSecretFile } from "../../core/secrets.js";
@@ -27,17 +27,13 @@ export interface Invitation {
 
 export function encodeInvitation(invitation: Invitation): string {
   const server = withFiles(invitation.server, (path) => readTextFile(path));
-  return `${JSON.stringify({ gatepost_invitation: VERSION, ...invitation, server }, null, 2)}\n`;
+  return jsonText({ gatepost_invitation: VERSION, ...invitation, server });
 }
 
 export function decodeInvitation(text: string): Invitation & { signer: Signer } {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    // The parser's own message would quote a secret.
-    throw notAnInvitation("it is not JSON, or was cut short");
-  }
+  const json = tryParseJson(text);
+  // The parser's own message would quote a secret.
+  if (json === undefined) throw notAnInvitation("it is not JSON, or was cut short");
   const version = isRecord(json) ? json.gatepost_invitation : undefined;
   if (typeof version !== "number") throw notAnInvitation("it is some other JSON");
   if (version > VERSION) throw newerFormat("The invitation", version, VERSION);

@@ -1,6 +1,6 @@
 import type { MsgHdrs } from "@nats-io/transport-node";
 import { randomId } from "../../core/ids.js";
-import { isRecord } from "../../core/json.js";
+import { isRecord, tryParseJson } from "../../core/json.js";
 import { LIMITS } from "../../core/limits.js";
 import type { DeliveryState, LoadedEntry } from "../port.js";
 
@@ -105,11 +105,7 @@ export function toState(value: unknown): DeliveryState | undefined {
 }
 
 function jsonOf(message: StreamMessage | undefined): unknown {
-  try {
-    return message && JSON.parse(Buffer.from(message.data).toString());
-  } catch {
-    return undefined;
-  }
+  return message && tryParseJson(Buffer.from(message.data).toString());
 }
 
 function isIdPointer(value: unknown): value is IdPointer {

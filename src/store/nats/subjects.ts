@@ -5,7 +5,7 @@ import type { InboxKey, ThreadKey } from "../port.js";
 export type PointerList = "new" | "dead" | "all";
 
 /** Any text as one subject token. Unencoded, `.` would split it and `*` or `>` would match others. */
-export function token(text: string): string {
+function token(text: string): string {
   if (text === "") return "%";
   return text.replace(/[^A-Za-z0-9_/-]+/g, (run) =>
     Buffer.from(run).toString("hex").toUpperCase().replace(/../g, "%$&"),
