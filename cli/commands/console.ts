@@ -9,6 +9,7 @@ import { shippedPath } from "../../src/core/package.js";
 import { asReader } from "../context.js";
 import { type CommonFlags, count } from "../flags.js";
 import { note, print, writeErr } from "../output.js";
+import { stopSignal } from "../signals.js";
 
 interface Flags extends CommonFlags {
   port?: number;
@@ -29,7 +30,7 @@ export function define(command: Command): void {
       // The page writes as the person, which an agent's shell may not.
       asReader({ ...flags, me: USER }, async (bus) => {
         const running = await startConsole(bus, { port: flags.port, keyPath: flags.key });
-        const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+        const stopped = once(stopSignal(), "abort");
         await print(flags.json ? toJson({ url: running.url, port: running.port }) : running.url);
         writeErr("The console is running. Keep this address to yourself. Ctrl-C stops it.\n");
         if (flags.open) await openBrowser(running.url);

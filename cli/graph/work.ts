@@ -10,6 +10,7 @@ import type { Envelope, IssuedNode } from "../../src/graph/run/envelope.js";
 import type { NodeProgress, RunProgress } from "../../src/graph/run/progress.js";
 import { exitWith } from "../exit.js";
 import { warn, writeErr } from "../output.js";
+import { stopSignal } from "../signals.js";
 import { hasTerminal } from "../terminal.js";
 import { answerCommand, renderNodeLine } from "./render.js";
 import { limitsOf, reportEnvelope, type WorkFlags } from "./shared.js";
@@ -144,7 +145,7 @@ export async function workAtTerminal(
     log.flush();
     if (!flags.json) writeErr(`${safeLine(line)}\n`);
   };
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, stop);
+  stopSignal().addEventListener("abort", stop);
   say(`Working on run ${run}. Ctrl-C stops this worker and loses no finished step.`);
   try {
     const envelope = await workRun(bus, run, {

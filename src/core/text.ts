@@ -45,3 +45,10 @@ export function listOf(names: readonly string[]): string {
 export function countOf(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Markdown's code block, with a fence longer than any run of backticks inside, so that the text cannot end it. */
+export function fenced(text: string, language = "text"): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}

@@ -24,13 +24,6 @@ export function paragraphs(...blocks: (string | false | null | undefined)[]): st
   return blocks.filter(Boolean).join("\n\n");
 }
 
-/** A code block whose fence is longer than any run of backticks in the text. */
-export function fenced(text: string, language = "text"): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
-
 export function countWords(text: string): number {
   return text.match(/\S+/g)?.length ?? 0;
 }

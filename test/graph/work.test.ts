@@ -62,7 +62,7 @@ describe.each(STORES)("workers on %s", (store) => {
     const site = await newSite(store);
     await site.run(graphText(`nodes: {a: ${agent()}, b: ${agent()}}\n${edges("a>b")}`));
     const script =
-      "echo $AMQ_GRAPH_NODE >> log; [ $AMQ_GRAPH_NODE = a ] || { echo $$ > pid; exec sleep 600; }";
+      "echo $AMQ_GRAPH_NODE | tee -a log; [ $AMQ_GRAPH_NODE = a ] || { echo $$ > pid; exec sleep 600; }";
     const doomed = site.start(["graph", "work", "r", "--exec", script]);
     await eventually(() => expect(site.read("pid")).toMatch(/\n/));
     const rescue = site.work("r", { answer: commandAnswerer("echo $AMQ_GRAPH_NODE again | tee -a log") });

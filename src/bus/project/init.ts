@@ -180,8 +180,6 @@ export function refuseAmqRoot(root: string, force: boolean | undefined): void {
   });
 }
 
-export { makeRootFolder };
-
 async function describe(
   bus: Bus,
   outcome: Initialised["outcome"],

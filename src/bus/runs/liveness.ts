@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { codeOf } from "../../core/errors.js";
+import { isAlive } from "../../core/alive.js";
 import { randomId } from "../../core/ids.js";
 import type { Worker } from "../../graph/run/events.js";
 
@@ -27,11 +27,5 @@ export function newWorker(handle: string, leaseMs: number = DEFAULT_LEASE_MS): W
 /** A worker is gone once its lease has run out, or at once if its process here has ended. */
 export function isGone(worker: Worker & { seenAt: number }, now: number): boolean {
   if (now > worker.seenAt + worker.leaseMs) return true;
-  if (worker.machine !== thisMachine()) return false;
-  try {
-    process.kill(worker.pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
-  }
+  return worker.machine === thisMachine() && !isAlive(worker.pid);
 }

@@ -1,5 +1,5 @@
 import { gateThread, specThread } from "../../core/names.js";
-import { quoteBlock, safeLine } from "../../core/text.js";
+import { fenced, quoteBlock, safeLine } from "../../core/text.js";
 import { MESSAGES, type Protocol, stepsOf } from "../../protocol/definition.js";
 import type { Bus } from "../bus.js";
 import { readThread } from "../mail/thread.js";
@@ -65,15 +65,8 @@ function render(message: Message, latestDraft: string | undefined): string {
     message.ignored && `ignored: ${message.ignored}`,
   ];
   const heading = `### ${inline(message.from)}: ${message.sealed ? "(sealed)" : inline(message.subject)}`;
-  const body = message.body === "" ? [] : [fenced(message.body)];
+  const body = message.body === "" ? [] : [fenced(quoteBlock(message.body, ""), "markdown")];
   return [heading, inline(notes.filter(Boolean).join(" · ")), ...body].join("\n\n");
-}
-
-/** A fence longer than any run of backticks inside, so that a body cannot add a section of its own. */
-function fenced(body: string): string {
-  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}markdown\n${quoteBlock(body, "")}\n${fence}`;
 }
 
 function inline(text: string): string {

@@ -3,9 +3,10 @@ import { changesSince, git, type Workplace } from "../../bus/runs/tree.js";
 import { messageOf, usageError } from "../../core/errors.js";
 import { MIB } from "../../core/limits.js";
 import { isFile } from "../../core/paths.js";
+import { fenced } from "../../core/text.js";
 import type { Tree } from "../../graph/run/events.js";
 import { within } from "../files.js";
-import { fenced, paragraphs } from "../markdown.js";
+import { paragraphs } from "../markdown.js";
 
 const DIFF_CHARACTERS = 40_000;
 const FILES_SHOWN = 200;

@@ -1,6 +1,7 @@
 import type { Builtin, Pack } from "../../bus/runs/extensions.js";
 import { changesSince, readTree } from "../../bus/runs/tree.js";
 import { isFile } from "../../core/paths.js";
+import { fenced } from "../../core/text.js";
 import type { Json, JsonObject } from "../../graph/json.js";
 import type { Reader } from "../../graph/paths.js";
 import type { Tree } from "../../graph/run/events.js";
@@ -8,7 +9,7 @@ import { asText } from "../../graph/template.js";
 import { coverageProblems, type Decision } from "../decisions.js";
 import { builtin, check, problems } from "../extend.js";
 import { within } from "../files.js";
-import { bullets, fenced, paragraphs } from "../markdown.js";
+import { bullets, paragraphs } from "../markdown.js";
 import { type Change, changeUnderReview, measureChange, requireChange } from "./diff.js";
 import { assumptionsIn, blockersIn, describeAssumptions, describeProblems } from "./handoff.js";
 import { checkInputs, SPECIALISTS, type StartInputs } from "./inputs.js";

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { readTextFile } from "../../core/files.js";
 import { isFile } from "../../core/paths.js";
-import { fenced, isBlank } from "../markdown.js";
+import { fenced } from "../../core/text.js";
+import { isBlank } from "../markdown.js";
 
 const MAX_PROJECT_FILE_BYTES = 64 * 1024;
 
