@@ -71,7 +71,7 @@ test("ids, read state, open topics and approvals arrive intact, and the old stor
     recipients: [],
     urgent: false,
   };
-  await expect(old.append(late)).rejects.toThrow(/moved/);
+  await expect(old.append(late)).rejects.toThrow(/has left this store/);
 });
 
 test("senders, a drain and waits that are under way carry on at the server, and no send is lost", async () => {
