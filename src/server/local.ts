@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isAlive } from "../core/alive.js";
 import { sleep } from "../core/backoff.js";
 import { codeOf, GatepostError, usageError } from "../core/errors.js";
 import { randomSecret, writeSecretFile } from "../core/secrets.js";
@@ -159,20 +160,5 @@ function livePidIn(path: string): number | undefined {
     return pid > 0 && isAlive(pid) ? pid : undefined;
   } catch {
     return undefined;
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-  // In a container with no init, nothing reaps a process that has ended.
-  const stat = `/proc/${pid}/stat`;
-  try {
-    return !/\) Z /.test(readFileSync(stat, "utf8"));
-  } catch {
-    return process.platform !== "linux";
   }
 }
