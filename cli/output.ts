@@ -60,6 +60,24 @@ export function report(
   return print(flags.json ? toJson(result, 2) : text());
 }
 
+/** Prints a list as it is read, so that a long one takes no more memory than a short one. Gives its length. */
+export async function reportPages<Item>(
+  flags: { json?: boolean | undefined },
+  pages: AsyncIterable<Item[]>,
+  form: { json(item: Item): unknown; text(item: Item): string; between?: string; none?: string },
+): Promise<number> {
+  const { between = "\n", none = "" } = form;
+  let count = 0;
+  for await (const page of pages) {
+    if (flags.json) await writeOut((count > 0 ? "," : "[") + toJson(page.map(form.json), 2).slice(1, -2));
+    else await writeOut((count > 0 ? between : "") + page.map(form.text).join(between));
+    count += page.length;
+  }
+  if (count > 0) await writeOut(flags.json ? "\n]\n" : "\n");
+  else await print(flags.json ? "[]" : none);
+  return count;
+}
+
 export function note(text: string): void {
   writeErr(`note: ${safeLine(text)}\n`);
 }

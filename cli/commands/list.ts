@@ -1,9 +1,11 @@
 import { type Command, Option } from "commander";
-import { list } from "../../src/bus/mail/inbox.js";
+import { listPages, type PassedOver } from "../../src/bus/mail/inbox.js";
+import { toHeader } from "../../src/bus/message.js";
+import { requireMailbox } from "../../src/bus/roster.js";
 import { asOnlooker } from "../context.js";
 import { type CommonFlags, count, meOption } from "../flags.js";
 import { addFilterFlags, type FilterFlags, filterOf, noteMailElsewhere, noteSealed } from "../mail.js";
-import { report, warn } from "../output.js";
+import { reportPages, warn } from "../output.js";
 import { listedJson } from "../render/mail-json.js";
 import { renderLine } from "../render/message.js";
 
@@ -25,18 +27,17 @@ export function define(command: Command): void {
       asOnlooker(flags, async (bus, me) => {
         const { limit, offset } = flags;
         const box = flags.cur ? "cur" : "new";
-        const { messages, sealed, unreadable } = await list(bus, {
-          me,
-          box,
-          limit,
-          offset,
-          ...filterOf(flags),
+        await requireMailbox(bus, me);
+        const passed: PassedOver = { sealed: 0, unreadable: [] };
+        const pages = listPages(bus, { me, box, limit, offset, ...filterOf(flags) }, passed, toHeader);
+        const listed = await reportPages(flags, pages, {
+          json: (header) => listedJson(bus, header, box),
+          text: renderLine,
+          none: "No messages.",
         });
-        for (const id of unreadable) warn(`${id} cannot be read; \`amq read --id ${id}\` says why.`);
-        noteSealed(sealed);
-        if (messages.length === 0 && box === "new") await noteMailElsewhere(bus, me);
-        const json = messages.map((message) => listedJson(bus, message, box));
-        await report(flags, json, () => messages.map(renderLine).join("\n") || "No messages.");
+        for (const id of passed.unreadable) warn(`${id} cannot be read; \`amq read --id ${id}\` says why.`);
+        noteSealed(passed.sealed);
+        if (listed === 0 && box === "new") await noteMailElsewhere(bus, me);
       }),
     );
 }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { splitWords } from "../../src/bus/mail/input.js";
-import { readThread } from "../../src/bus/mail/thread.js";
+import { messagePages } from "../../src/bus/mail/thread.js";
 import { asReader } from "../context.js";
 import { type CommonFlags, count, readerOption, repeated } from "../flags.js";
-import { report } from "../output.js";
+import { reportPages } from "../output.js";
 import { threadJson } from "../render/mail-json.js";
 import { renderLine, renderMessage } from "../render/message.js";
 
@@ -24,13 +24,11 @@ export function define(command: Command): void {
     .action((flags: Flags) =>
       asReader(flags, async (bus, me) => {
         const { id, limit, includeBody } = flags;
-        const messages = await readThread(bus, { id, me, limit, agents: splitWords(flags.agents) });
-        const json = messages.map((message) => threadJson(message, includeBody));
-        await report(flags, json, () =>
-          includeBody
-            ? messages.map((message) => renderMessage(message, { body: true })).join("\n\n")
-            : messages.map(renderLine).join("\n"),
-        );
+        await reportPages(flags, messagePages(bus, { id, me, limit, agents: splitWords(flags.agents) }), {
+          json: (message) => threadJson(message, includeBody),
+          text: (message) => (includeBody ? renderMessage(message, { body: true }) : renderLine(message)),
+          between: includeBody ? "\n\n" : "\n",
+        });
       }),
     );
 }

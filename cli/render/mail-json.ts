@@ -7,13 +7,20 @@ import type { Header, Message } from "../../src/bus/message.js";
 
 type Json = Record<string, unknown>;
 
-/** How far its sender's name can be trusted, and where that sender is. Each key is there only when it applies. */
-function standing({ sealed, ignored, signed_by, unsigned, reply_to, from_project }: Header): Json {
-  return { sealed, ignored, signed_by, unsigned, reply_to, from_project };
-}
-
-function marks(header: Header): Json {
-  return { priority: header.priority, kind: header.kind, labels: header.labels, ...standing(header) };
+/** Adds a message's marks, how far its sender's name can be trusted, and where that sender is. */
+function withMarks(json: Json, header: Header): Json {
+  const { priority, kind, labels, sealed, ignored, signed_by, unsigned, reply_to, from_project } = header;
+  return Object.assign(json, {
+    priority,
+    kind,
+    labels,
+    sealed,
+    ignored,
+    signed_by,
+    unsigned,
+    reply_to,
+    from_project,
+  });
 }
 
 export function sentJson(bus: Bus, { route, ...sent }: Routed): Json {
@@ -36,19 +43,19 @@ export function pathOf(bus: Bus, id: string): string {
 export function listedJson(bus: Bus, header: Header, box?: string): Json {
   const { id, from, subject, thread, created } = header;
   const parse_error = from === "" ? header.ignored : undefined;
-  return { id, from, subject, thread, created, box, path: pathOf(bus, id), ...marks(header), parse_error };
+  return withMarks({ id, from, subject, thread, created, box, path: pathOf(bus, id), parse_error }, header);
 }
 
 export function threadJson(message: Header & { body?: string }, includeBody: boolean | undefined): Json {
   const { id, from, to, thread, subject, created } = message;
   const body = (includeBody && message.body) || undefined;
-  return { id, from, to, thread, subject, created, body, ...marks(message) };
+  return withMarks({ id, from, to, thread, subject, created, body }, message);
 }
 
 export function drainedJson(message: DrainedMessage, includeBody: boolean | undefined): Json {
   const { context, redelivered, failure } = message;
   const outcome = { moved_to_cur: !failure, moved_to_dlq: failure && true, parse_error: failure?.detail };
-  return { ...threadJson(message, includeBody), context, ...outcome, redelivered };
+  return Object.assign(threadJson(message, includeBody), { context }, outcome, { redelivered });
 }
 
 export function readJson({

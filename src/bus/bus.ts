@@ -50,6 +50,8 @@ export class Bus {
   readonly settings: RootSettings;
   readonly store: Store;
   readonly cache: Cache | undefined;
+  /** The path that `--root` takes to reach this session. */
+  readonly sessionRoot: string;
 
   private constructor(
     private readonly shared: Shared,
@@ -60,11 +62,7 @@ export class Bus {
     this.settings = shared.settings;
     this.store = shared.store;
     this.cache = shared.cache;
-  }
-
-  /** The path that `--root` takes to reach this session. */
-  get sessionRoot(): string {
-    return join(this.root, this.session);
+    this.sessionRoot = join(shared.root, session);
   }
 
   get controlFollower(): Follower<Control> {

@@ -42,47 +42,36 @@ export interface Message extends Header {
 export function toHeader({ entry, sealed, ignored }: Judged): Header {
   // What a forger wrote is not shown under the name that it borrowed.
   const payload = entry.flaw ? blankPayload(entry.payload) : entry.payload;
-  const { id, from, to, thread, subject, created, priority, kind, labels, refs } = payload;
-  const envelope = {
+  const { id, from, to, thread, created, priority, kind, labels } = payload;
+  const own = sealed ? undefined : payload;
+  const signer = own && from === USER ? entry.approver : undefined;
+  // One literal: a spread would take most of the time of a long listing.
+  return {
     id,
     from,
-    to: [...(sentTo(payload)?.to ?? []), ...to],
+    to: (sentTo(payload)?.to ?? []).concat(to),
     thread,
-    subject,
+    subject: own?.subject ?? "",
     created,
     position: entry.position,
     priority,
     kind,
     ignored,
-  };
-  if (sealed) {
-    return {
-      ...envelope,
-      subject: "",
-      labels: labels?.filter((label) => /^(workflow|phase):/.test(label)),
-      sealed,
-    };
-  }
-  const { context, reply_to, reply_project, from_project } = payload;
-  const signed = from === USER && entry.approver !== undefined;
-  return {
-    ...envelope,
-    labels,
-    refs,
-    context: context === undefined ? undefined : readContext(context),
-    reply_to,
-    reply_project,
-    from_project,
-    signed_by: signed ? fingerprintOf(entry.approver ?? "") : undefined,
-    unsigned: (from === USER && !signed) || undefined,
+    labels: own ? labels : labels?.filter((label) => /^(workflow|phase):/.test(label)),
+    sealed: sealed || undefined,
+    refs: own?.refs,
+    context: own?.context === undefined ? undefined : readContext(own.context),
+    reply_to: own?.reply_to,
+    reply_project: own?.reply_project,
+    from_project: own?.from_project,
+    signed_by: signer && fingerprintOf(signer),
+    unsigned: (own && from === USER && !signer) || undefined,
   };
 }
 
 export function toMessage(judged: Judged): Message {
-  return {
-    ...toHeader(judged),
-    body: judged.sealed || judged.entry.flaw ? "" : bodyText(judged.entry.payload),
-  };
+  const body = judged.sealed || judged.entry.flaw ? "" : bodyText(judged.entry.payload);
+  return Object.assign(toHeader(judged), { body });
 }
 
 /** Our own writers check the context; one that another client wrote badly must not break a reader. */

@@ -158,7 +158,7 @@ it("a worker that is interrupted hands its step back", async () => {
   ]);
 });
 
-test("a copy of a preset hides the original, and is never overwritten", async () => {
+it("a copy of a preset hides the original, and is never overwritten", async () => {
   const { amq, ok } = newWorkspace();
   for (const name of ["council", "discuss", "build"]) {
     const { path } = await ok(`graph copy ${name}`);

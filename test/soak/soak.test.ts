@@ -53,7 +53,7 @@ test("on the embedded store every promise holds, and the checker finds each plan
     found({ history: [...history, { type: "saw", agent: "a0", topic, author: "a1", by: 0 }] }),
   ).toContain("research on");
   const twice = runs[0].steps.map((step) => ({ ...step, results: [...step.results, ...step.results] }));
-  expect(found({ runs: [{ ...runs[0], steps: twice }] })).toContain("has the results");
+  expect(found({ runs: runs.with(0, { ...runs[0], steps: twice }) })).toContain("has the results");
 
   // And one in the store itself: an acknowledged message vanishes.
   const { id, subject } = history.find(({ type }) => type === "sent");

@@ -159,7 +159,7 @@ function isOffered({ entry, sealed, delivery }: Mail, matches: (payload: Payload
 function toDrained(mail: Mail, roster: Control | undefined): DrainedMessage {
   const { flaw, payload } = mail.entry;
   const redelivered = (mail.delivery.claims > 0 && mail.delivery.state !== "read") || undefined;
-  const message = { ...toMessage(mail), redelivered };
+  const message = Object.assign(toMessage(mail), { redelivered });
   if (flaw) {
     const reason = flaw.type === "forged" ? "invalid_header" : "parse_error";
     return { ...message, failure: { reason, detail: flaw.reason } };

@@ -1,6 +1,6 @@
 import { BASE_SESSION, canonicalThread, checkHandle } from "../../core/names.js";
 import type { Payload } from "../../core/payload.js";
-import type { Delivery, InboxQuery, Pages } from "../../store/port.js";
+import { collect, type Delivery, type InboxQuery, type Pages } from "../../store/port.js";
 import { noteActivity } from "../activity.js";
 import type { Bus } from "../bus.js";
 import { type Header, toHeader } from "../message.js";
@@ -48,7 +48,7 @@ export async function* mailOf(
     const page = items.filter(({ entry }) => !except?.has(entry.id));
     if (page.length === 0) continue;
     const judged = await judge(bus, await bus.open(page.map(({ entry }) => entry)), query.agent);
-    yield judged.map((each, index) => ({ ...each, delivery: page[index]?.delivery as Delivery }));
+    yield judged.map((each, index) => Object.assign(each, { delivery: page[index]?.delivery as Delivery }));
   }
 }
 
@@ -88,26 +88,37 @@ export async function gather<Item>(
   toItem: (mail: Mail) => Item,
   wanted: (mail: Mail) => boolean,
 ): Promise<Listing<Item>> {
+  const passed: PassedOver = { sealed: 0, unreadable: [] };
+  const messages = await collect(listPages(bus, options, passed, toItem, wanted));
+  return { messages, ...passed };
+}
+
+export type PassedOver = Omit<Listing, "messages">;
+
+/** A listing in pages, for a caller that need not hold it all. What it passes over is added to `passed`. */
+export async function* listPages<Item>(
+  bus: Bus,
+  options: ListOptions,
+  passed: PassedOver,
+  toItem: (mail: Mail) => Item,
+  wanted: (mail: Mail) => boolean = () => true,
+): Pages<Item> {
   const { me, box = "new", limit, offset = 0 } = options;
   const matches = await matcherFor(options);
-  const listing: Listing<Item> = { messages: [], sealed: 0, unreadable: [] };
-  let skipped = 0;
-  for await (const page of mailOf(
-    bus,
-    { agent: me, box, expected: limit ? limit + offset : undefined },
-    options.except,
-  )) {
+  const end = limit ? limit + offset : undefined;
+  let matched = 0;
+  for await (const page of mailOf(bus, { agent: me, box, expected: end }, options.except)) {
+    const items: Item[] = [];
     for (const mail of page) {
-      const { flaw } = mail.entry;
-      if (mail.sealed) listing.sealed++;
-      else if (flaw && (!options.damaged || flaw.type === "newer"))
-        listing.unreadable.push(mail.entry.payload.id);
-      else if (matches(mail.entry.payload) && wanted(mail) && skipped++ >= offset) {
-        if (listing.messages.push(toItem(mail)) === limit) return listing;
-      }
+      const { flaw, payload } = mail.entry;
+      if (mail.sealed) passed.sealed++;
+      else if (flaw && (!options.damaged || flaw.type === "newer")) passed.unreadable.push(payload.id);
+      else if (matches(payload) && wanted(mail) && matched++ >= offset) items.push(toItem(mail));
+      if (matched === end) break;
     }
+    if (items.length > 0) yield items;
+    if (matched === end) return;
   }
-  return listing;
 }
 
 export type WatchOptions = Omit<ListOptions, "box" | "offset"> & WaitOptions;
@@ -159,7 +170,7 @@ export async function awaitMail<Result>(
 }
 
 /** How far into an inbox `unread` looks for messages that should not count. */
-const EXAMINED = 64;
+const EXAMINED = 32;
 
 export interface Unread {
   /** Without those that are sealed. */
@@ -174,7 +185,7 @@ export interface Unread {
 export async function unread(bus: Bus, me: string): Promise<Unread> {
   const seen: Header[] = [];
   let [sealed, examined] = [0, 0];
-  for await (const page of mailOf(bus, { agent: me, box: "new" })) {
+  for await (const page of mailOf(bus, { agent: me, box: "new", expected: EXAMINED })) {
     seen.push(...page.filter(isReadable).map(toHeader));
     sealed += page.filter((mail) => mail.sealed).length;
     examined += page.length;

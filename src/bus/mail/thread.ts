@@ -1,5 +1,5 @@
 import { canonicalThread } from "../../core/names.js";
-import type { Pages } from "../../store/port.js";
+import { collect, type Pages } from "../../store/port.js";
 import type { Bus } from "../bus.js";
 import { type Message, toMessage } from "../message.js";
 import { type Judged, judge } from "../standing.js";
@@ -37,13 +37,19 @@ export async function* threadPages(
 }
 
 /** Oldest first. Consumes nothing. */
-export async function readThread(bus: Bus, options: ThreadOptions): Promise<Message[]> {
+export function readThread(bus: Bus, options: ThreadOptions): Promise<Message[]> {
+  return collect(messagePages(bus, options));
+}
+
+export async function* messagePages(bus: Bus, options: ThreadOptions): Pages<Message> {
   const { agents = [], limit } = options;
+  if (agents.length === 0) {
+    for await (const page of threadPages(bus, options)) yield page.map(toMessage);
+    return;
+  }
   const involves = ({ from, to }: Message): boolean =>
     agents.some((agent) => agent === from || to.includes(agent));
-  const messages: Message[] = [];
-  for await (const page of threadPages(bus, { ...options, limit: agents.length > 0 ? 0 : limit })) {
-    for (const judged of page) messages.push(toMessage(judged));
-  }
-  return agents.length > 0 ? messages.filter(involves).slice(-(limit ?? 0)) : messages;
+  const all = await readThread(bus, { ...options, agents: [], limit: 0 });
+  const messages = all.filter(involves).slice(-(limit ?? 0));
+  if (messages.length > 0) yield messages;
 }

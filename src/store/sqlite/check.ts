@@ -1,22 +1,25 @@
 import { spoil } from "../../core/spoiled.js";
-import type { Damage, StoredEntry } from "../port.js";
+import type { Damage } from "../port.js";
 import type { Database } from "./database.js";
 
+const PRIME = 2n ** 31n - 19n;
+const PIECE_BYTES = 16 * 1024;
+
 /**
- * FNV-1a, against accidents only: SQLite checks the structure of its file and not the values in it.
- * Loading `node:zlib` for its CRC would cost every command more than this does.
+ * The bytes as one number, modulo a prime. Against accidents only: SQLite checks the structure of its
+ * file and not the values in it. V8 does this natively, where a loop or `node:zlib` would slow every command.
  */
 export function checksumOf(bytes: Uint8Array): number {
-  let sum = 0x811c9dc5 | 0;
-  for (let at = 0; at < bytes.length; at++) sum = Math.imul(sum ^ (bytes[at] as number), 0x01000193);
-  return sum;
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  let sum = 1n;
+  for (let at = 0; at < buffer.length; at += PIECE_BYTES) {
+    sum = BigInt(`0x${sum.toString(16)}${buffer.toString("hex", at, at + PIECE_BYTES)}`) % PRIME;
+  }
+  return Number(sum);
 }
 
-/** Turns a row into an entry, in place. */
-export function checked<Row extends StoredEntry>(row: Row & { checksum?: number }): Row {
-  if (checksumOf(row.envelope) !== row.checksum) row.envelope = spoil(row.envelope);
-  delete row.checksum;
-  return row;
+export function checked(envelope: Uint8Array, checksum: number): Uint8Array {
+  return checksumOf(envelope) === checksum ? envelope : spoil(envelope);
 }
 
 export function findDamage(database: Database): Damage[] {

@@ -48,6 +48,12 @@ export class Database {
     return this.guard(() => this.prepare(sql).all(...values) as Row[]);
   }
 
+  /** As `all`, with each row as an array. A statement is used in one of the two ways only. */
+  arrays<Row>(sql: string, ...values: Value[]): Row[] {
+    this.guard(() => this.prepare(sql).setReturnArrays(true));
+    return this.all(sql, ...values);
+  }
+
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
     return this.all<Row>(sql, ...values)[0];
   }

@@ -12,8 +12,6 @@ import {
   type Interest,
   type LoadedEntry,
   type NewEntry,
-  nextPageSize,
-  PAGE,
   type Pages,
   type Store,
   type StoredEntry,
@@ -22,14 +20,11 @@ import {
   type ThreadKey,
 } from "../port.js";
 import { Bell } from "./bell.js";
-import { checked, checksumOf, findDamage } from "./check.js";
+import { checksumOf, findDamage } from "./check.js";
 import { Database, type Value } from "./database.js";
+import { DELIVERY, type DeliveryRow, ENTRY, type EntryRow, pagesOf, toDelivery, toEntry } from "./rows.js";
 
 const UNREAD: DeliveryState = { state: "unread", claims: 0, changedAt: 0 };
-const ENTRY = "e.position, e.session, e.thread, e.id, e.envelope, e.checksum";
-const DELIVERY = "d.agent, d.state, d.claims, d.changed_at AS changedAt, d.note, d.revision";
-
-type DeliveryRow = Omit<Delivery, "note"> & { note: string | null };
 
 /** The embedded store: one SQLite file in WAL mode, synced on every commit. */
 export class SqliteStore implements Store {
@@ -67,11 +62,12 @@ export class SqliteStore implements Store {
             ...values,
             range.last,
           );
-    return this.pages(ENTRY, source, "e.position", values, Math.max(range.after ?? 0, before?.position ?? 0));
+    const after = Math.max(range.after ?? 0, before?.position ?? 0);
+    return pagesOf(this.database, { source, values, after }, toEntry);
   }
 
   scan(after = 0): Pages<StoredEntry> {
-    return this.pages(ENTRY, "entries e WHERE TRUE", "e.position", [], after);
+    return pagesOf(this.database, { source: "entries e WHERE TRUE", values: [], after }, toEntry);
   }
 
   async lastPosition(): Promise<number> {
@@ -80,7 +76,7 @@ export class SqliteStore implements Store {
 
   async get(session: string, id: string): Promise<StoredEntry | undefined> {
     const sql = `SELECT ${ENTRY} FROM entries e WHERE session = ? AND id = ?`;
-    return this.database.all<StoredEntry>(sql, session, id).map(checked)[0];
+    return this.database.arrays<EntryRow>(sql, session, id).map(toEntry)[0];
   }
 
   /** The index by id is unique. */
@@ -106,29 +102,27 @@ export class SqliteStore implements Store {
     );
   }
 
-  async *inbox(query: InboxQuery): Pages<InboxItem> {
+  inbox(query: InboxQuery): Pages<InboxItem> {
     const source = `deliveries d INDEXED BY ${query.urgentOnly ? "urgent_deliveries" : "deliveries_by_box"}
       CROSS JOIN entries e ON e.position = d.position
       WHERE d.box = ? AND d.session = ? AND d.agent = ?${query.urgentOnly ? " AND urgent" : ""}`;
     const values = [query.box, query.session, query.agent];
-    const columns = `${ENTRY}, ${DELIVERY}`;
-    type Row = StoredEntry & DeliveryRow;
-    for await (const rows of this.pages<Row>(columns, source, "d.position", values, 0, query.expected)) {
-      yield rows.map((row) => {
-        const { position, session, thread, id, envelope } = row;
-        return { delivery: toDelivery(row), entry: { position, session, thread, id, envelope } };
-      });
-    }
+    const paged = {
+      source,
+      values,
+      columns: `${ENTRY}, ${DELIVERY}`,
+      order: "d.position",
+      firstSize: query.expected,
+    };
+    return pagesOf(this.database, paged, (row: DeliveryRow) => ({
+      delivery: toDelivery(row),
+      entry: toEntry(row),
+    }));
   }
 
   sent({ session, agent }: InboxKey): Pages<StoredEntry> {
-    return this.pages(
-      ENTRY,
-      "entries e WHERE e.session = ? AND e.sender = ?",
-      "e.position",
-      [session, agent],
-      0,
-    );
+    const source = "entries e WHERE e.session = ? AND e.sender = ?";
+    return pagesOf(this.database, { source, values: [session, agent] }, toEntry);
   }
 
   async counts(
@@ -146,8 +140,9 @@ export class SqliteStore implements Store {
 
   async deliveries(session: string, id: string, agent?: string): Promise<Delivery[]> {
     return this.database
-      .all<DeliveryRow>(
-        `SELECT e.position, e.session, e.id, ${DELIVERY} FROM entries e JOIN deliveries d ON d.position = e.position
+      .arrays<DeliveryRow>(
+        `SELECT e.position, e.session, e.thread, e.id, NULL, NULL, ${DELIVERY}
+         FROM entries e JOIN deliveries d ON d.position = e.position
          WHERE e.session = ? AND e.id = ? AND d.agent = coalesce(?, d.agent)`,
         session,
         id,
@@ -172,7 +167,7 @@ export class SqliteStore implements Store {
         );
         return updated === 0
           ? undefined
-          : { ...delivery, note: undefined, ...to, revision: delivery.revision + 1 };
+          : Object.assign({}, delivery, { note: undefined }, to, { revision: delivery.revision + 1 });
       }),
     );
   }
@@ -275,47 +270,8 @@ export class SqliteStore implements Store {
     }
     return position;
   }
-
-  /** Each page is a query of its own, so no read transaction stays open while a caller is slow. */
-  private async *pages<Row extends StoredEntry>(
-    columns: string,
-    source: string,
-    order: string,
-    values: Value[],
-    start: number,
-    firstSize: number = PAGE.first,
-  ): Pages<Row> {
-    const rest = `FROM ${source} AND ${order} > ? ORDER BY ${order} LIMIT ?`;
-    for (let after = start, size = Math.min(firstSize, PAGE.most); ; size = nextPageSize(size)) {
-      // SQLite knows a blob's length without reading it, which keeps a page of huge bodies small.
-      const lengths = this.database.all<{ n: number }>(
-        `SELECT length(e.envelope) AS n ${rest}`,
-        ...values,
-        after,
-        size,
-      );
-      let bytes = 0;
-      const fitting = lengths.filter(({ n }) => {
-        bytes += n;
-        return bytes - n < PAGE.bytes;
-      }).length;
-      const rows =
-        fitting === 0 ? [] : this.database.all<Row>(`SELECT ${columns} ${rest}`, ...values, after, fitting);
-      const last = rows.at(-1);
-      if (!last) return;
-      yield rows.map(checked);
-      if (fitting === lengths.length && fitting < size) return;
-      after = last.position;
-    }
-  }
 }
 
 function stateValues(to: DeliveryState): Value[] {
   return [boxOf(to) ?? null, to.state, to.claims, to.changedAt, to.note ? JSON.stringify(to.note) : null];
-}
-
-function toDelivery(row: DeliveryRow): Delivery {
-  const { session, agent, id, position, state, claims, changedAt, revision } = row;
-  const note = row.note === null ? undefined : JSON.parse(row.note);
-  return { session, agent, id, position, state, claims, changedAt, note, revision };
 }
