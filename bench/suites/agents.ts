@@ -1,6 +1,6 @@
 import { equal, match, ok } from "node:assert/strict";
 import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Client } from "@modelcontextprotocol/client";
@@ -125,6 +125,7 @@ async function fiftyWaiting(bench: Bench): Promise<void> {
     ["all", waiters],
   ] as const) {
     const stop = new AbortController();
+    setMaxListeners(agents.length, stop.signal);
     const idle = waiters
       .slice(woken.length)
       .map(({ me, bus }) => library.watch(bus, { me, signal: stop.signal }));

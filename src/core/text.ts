@@ -26,6 +26,8 @@ export function hasControlCharacters(text: string): boolean {
 
 /** The form in which rules compare text: case, width and invisible characters make no difference. */
 export function foldText(text: string): string {
+  // Unicode's tables take half a millisecond to set up.
+  if (/^[ -~]*$/.test(text)) return text.toLowerCase();
   return text
     .normalize("NFKC")
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")

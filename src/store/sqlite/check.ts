@@ -2,20 +2,23 @@ import { spoil } from "../../core/spoiled.js";
 import type { Damage } from "../port.js";
 import type { Database } from "./database.js";
 
-const PRIME = 2n ** 31n - 19n;
-const PIECE_BYTES = 16 * 1024;
+const FNV_PRIME = 0x01000193;
 
 /**
- * The bytes as one number, modulo a prime. Against accidents only: SQLite checks the structure of its
- * file and not the values in it. V8 does this natively, where a loop or `node:zlib` would slow every command.
+ * FNV-1a over words, against accidents only: SQLite checks the structure of its file and not the values
+ * in it. Loading `node:zlib` for its CRC would cost every command more than this does.
  */
 export function checksumOf(bytes: Uint8Array): number {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  let sum = 1n;
-  for (let at = 0; at < buffer.length; at += PIECE_BYTES) {
-    sum = BigInt(`0x${sum.toString(16)}${buffer.toString("hex", at, at + PIECE_BYTES)}`) % PRIME;
+  const { length } = bytes;
+  const view = new DataView(bytes.buffer, bytes.byteOffset, length);
+  let [sum, at] = [length, 0];
+  for (; at + 4 <= length; at += 4) {
+    sum = Math.imul(sum ^ view.getInt32(at, true), FNV_PRIME);
+    // Multiplying carries a change upwards only, so two in the top bit would cancel.
+    sum ^= sum >>> 15;
   }
-  return Number(sum);
+  for (; at < length; at++) sum = Math.imul(sum ^ view.getUint8(at), FNV_PRIME);
+  return sum;
 }
 
 export function checked(envelope: Uint8Array, checksum: number): Uint8Array {
