@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Product } from "./product.js";
-import { runToEnd, Site, type StoreName } from "./site.js";
+import { Site, type StoreName } from "./site.js";
 import { type Goal, median, type Row, renderRow } from "./table.js";
+import { runTimed, Timed } from "./timed.js";
 
 /** What each file in `suites/` exports as `suite`. It is run once on each store. */
 export type Suite = (bench: Bench) => Promise<void>;
@@ -88,13 +89,13 @@ export class Bench {
     const { site, args, input, via = "CLI", warmUp = 4, runs = 21 } = command;
     const { env, amq, scratch } = this.product;
     const file = join(scratch, "peak-memory");
-    const act = (run: number): string => {
+    const act = (run: number): Promise<Timed> => {
       const preload = run === 0 ? ["--require", join(import.meta.dirname, "peak-memory.cjs")] : [];
       const words = typeof args === "function" ? args(run) : args;
       const options = { cwd: site.folder, env: { ...env, PEAK_MEMORY_FILE: file }, input };
-      return runToEnd(process.execPath, [...preload, amq, ...words], options);
+      return runTimed(process.execPath, [...preload, amq, ...words], options);
     };
-    const bare = (): string => runToEnd(process.execPath, ["-e", "0"], { cwd: scratch, env });
+    const bare = (): Promise<Timed> => runTimed(process.execPath, ["-e", "0"], { cwd: scratch, env });
     await site.close();
     const [ms, nodeMs, peerMs] = await turnAbout(warmUp, runs, [
       { ...command, act },
@@ -133,8 +134,9 @@ async function turnAbout(
       await task.before?.(run);
       const start = performance.now();
       const result = await task.act(run);
-      if (run >= warmUp) times[index]?.push(performance.now() - start);
-      await task.check(result, run);
+      const timed = result instanceof Timed ? result : undefined;
+      if (run >= warmUp) times[index]?.push(timed?.ms ?? performance.now() - start);
+      await task.check(timed?.output ?? result, run);
     }
   }
   return times.map(median);

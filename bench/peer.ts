@@ -3,6 +3,7 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Bench } from "./bench.js";
 import { BODY, runToEnd, type Seed } from "./site.js";
+import { runTimed, type Timed } from "./timed.js";
 
 /** A root of the Go AMQ tool, to put through the same work as a `Site`. */
 export class Peer {
@@ -22,6 +23,10 @@ export class Peer {
 
   amq(args: readonly string[]): string {
     return runToEnd(this.binary, args, this.place);
+  }
+
+  timed(args: readonly string[]): Promise<Timed> {
+    return runTimed(this.binary, args, this.place);
   }
 
   start(args: readonly string[]): ChildProcessWithoutNullStreams {

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { complete, toNewEntry } from "../src/bus/commit.js";
 import { encodeEnvelope, pack } from "../src/core/envelope.js";
-import { type Bus, openBus, type Signer } from "../src/index.js";
+import type { Bus, Signer } from "../src/index.js";
 import type { LoadedEntry } from "../src/store/port.js";
 import type { Product } from "./product.js";
 
@@ -65,7 +65,8 @@ export class Site {
 
   /** Stores history in bulk, far sooner than sending it would. */
   async seed(count: number, describe: (index: number) => Seed): Promise<void> {
-    const bus = await openBus({ cwd: this.folder, env: this.product.env });
+    // Through the installed copy: two copies of SQLite on one file in one process undo each other's locks.
+    const bus = await this.product.library.openBus({ cwd: this.folder, env: this.product.env });
     const entryAt = (index: number): LoadedEntry => {
       const { thread, from = "ada", to = "bo", read = true, body = BODY } = describe(index);
       const payload = complete(bus, {

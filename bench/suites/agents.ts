@@ -54,10 +54,15 @@ async function throughMcp(bench: Bench): Promise<void> {
   const [ada, bo] = [await connect(bench, site, "ada"), await connect(bench, site, "bo")];
   const peerSend = (to: string): string[] => ["send", "--me", "ada", "--to", to, "--body", BODY];
   await bench.time("one send as an agent makes it", "MCP", {
+    warmUp: 50,
+    runs: 201,
     act: () => call(ada, "send", { to: ["cy"], body: BODY }),
     check: (answer) => match(answer, /p2p\/ada__cy/),
     goal: { faster: 4 },
-    peer: peer && { act: () => peer.amq(peerSend("cy")), check: (output) => match(String(output), /^Sent/) },
+    peer: peer && {
+      act: () => peer.timed(peerSend("cy")),
+      check: (output) => match(String(output), /^Sent/),
+    },
   });
   await bench.time("from a send to the waiting agent", "MCP", {
     ...wakeUp(

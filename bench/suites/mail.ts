@@ -21,7 +21,7 @@ function measureIn(
   return (name, { line, check: checkJson, goal, runs }) => {
     const args = [...line.split(" ").map((word) => (word === "BODY" ? BODY : word)), "--json"];
     const check = (output: unknown): void => checkJson(JSON.parse(String(output)));
-    const peerTask = peer && { act: () => peer.amq(args), check };
+    const peerTask = peer && { act: () => peer.timed(args), check };
     return bench.command(name, {
       site,
       args,

@@ -56,13 +56,16 @@ export async function* pagesOf<Row extends EntryRow, Item>(
   { source, values, columns = ENTRY, order = "e.position", after = 0, firstSize = PAGE.first }: PagedQuery,
   toItem: (row: Row) => Item,
 ): Pages<Item> {
-  const rest = `FROM ${source} AND ${order} > ? ORDER BY ${order} LIMIT ?`;
-  // SQLite knows a blob's length without reading it, which keeps a page of huge bodies small.
-  const weigh = `SELECT total(n) AS bytes FROM (SELECT length(e.envelope) AS n ${rest})`;
-  const isHeavy = (size: number): boolean =>
-    (database.get<{ bytes: number }>(weigh, ...values, after, size)?.bytes ?? 0) > PAGE.bytes;
+  // SQLite prepares a statement again whenever a bare `LIMIT ?` is bound.
+  const rest = `FROM ${source} AND ${order} > ? ORDER BY ${order} LIMIT ? + 0`;
+  // It knows a blob's length without reading it, which keeps a page of huge bodies small.
+  const weigh = `SELECT sum(n) FROM (SELECT length(e.envelope) AS n ${rest})`;
+  const bytesIn = (size: number): number | null =>
+    database.arrays<[number | null]>(weigh, ...values, after, size)[0]?.[0] ?? null;
   for (let size = Math.min(firstSize, PAGE.most); ; size = nextPageSize(size)) {
-    while (size > 1 && isHeavy(size)) size = Math.ceil(size / 4);
+    let bytes = bytesIn(size);
+    if (bytes === null) return;
+    for (; size > 1 && (bytes ?? 0) > PAGE.bytes; bytes = bytesIn(size)) size = Math.ceil(size / 4);
     const rows = database.arrays<Row>(`SELECT ${columns} ${rest}`, ...values, after, size);
     const last = rows.at(-1);
     if (!last) return;
