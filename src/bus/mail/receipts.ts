@@ -47,8 +47,10 @@ export type ReceiptWaited = { event: "matched" | "dead_letter"; receipt: Receipt
  */
 export async function waitForReceipt(bus: Bus, options: ReceiptWaitOptions): Promise<ReceiptWaited> {
   const { me, consumer, stage = "drained" } = options;
-  await requireMailbox(bus, me);
-  return watchOver(bus, { me, consumer, id: checkId(options.id) }, async (there, look) => {
+  const id = checkId(options.id);
+  // A sender that has left the roster since may still hear what became of its message.
+  if ((await findEntry(bus, id))?.payload.from !== me) await requireMailbox(bus, me);
+  return watchOver(bus, { me, consumer, id }, async (there, look) => {
     const check = async (): Promise<ReceiptWaited | undefined> => {
       const receipts = (await look()).map(({ receipt }) => receipt);
       const dead = receipts.find((receipt) => receipt?.stage === "dlq");
