@@ -1,7 +1,7 @@
 const UNSEEN = /(?:(?![\t\n\r])[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029]){1,1000}/gu;
 /** Arabic, Syriac, N'Ko, the scripts of India, Myanmar, Khmer and Mongolian. */
 const JOINING_SCRIPT = /[\u0600-\u07ff\u08a0-\u0dff\u1000-\u109f\u1780-\u18af]$/;
-const ENDS_IN_EMOJI = /[\p{Extended_Pictographic}\p{Emoji_Modifier}]$/u;
+const EMOJI = /[\p{Extended_Pictographic}\p{Emoji_Modifier}]/u;
 
 /** Spells out the characters that an agent would read and a person could not see, or that reorder text. */
 export function visible(given: string): string {
@@ -19,7 +19,7 @@ function shapesNeighbours(before: string, run: string, after: string): boolean {
   if (run === "\u200c" || run === "\u200d") {
     if (JOINING_SCRIPT.test(before)) return true;
   }
-  if (!ENDS_IN_EMOJI.test(before)) return false;
+  if (!EMOJI.test([...before].at(-1) ?? "")) return false;
   return (
     /^[\ufe0e\ufe0f]$/.test(run) || (/^\ufe0f?\u200d$/.test(run) && /^\p{Extended_Pictographic}/u.test(after))
   );
