@@ -79,7 +79,9 @@ describe("the local server", () => {
 
       const watching = guest.start("watch --me bo --timeout 0");
       expect(await host.ok(`revoke bo --key ${key}`)).toEqual({ agent: "bo", login_withdrawn: true });
-      expect((await watching.done).stderr).toMatch(/refused the login|not on the roster/);
+      // A watch that is still connecting while the server reloads is told of a time-out instead.
+      expect((await watching.done).stderr).toMatch(/refused the login|not on the roster|did not answer/);
+      expect((await guest.amq("list --me bo")).stderr).toMatch(/refused the login/);
 
       expect(await host.ok("server start")).toMatchObject({ started: false });
       expect(await host.ok("server stop")).toMatchObject({ stopped: true, running: false });
