@@ -21,7 +21,14 @@ export function signedBytes(payloadBytes: Uint8Array): Buffer {
 }
 
 export function generatePrivateKey(): KeyObject {
-  return nodeCrypto().generateKeyPairSync("ed25519").privateKey;
+  const { createPrivateKey, generateKeyPairSync } = nodeCrypto();
+  // A generated key object shares a lock with the job that made it. Node 20 hangs for good
+  // if it collects that job while the key is being exported, so this is a copy.
+  const { privateKey } = generateKeyPairSync("ed25519", {
+    publicKeyEncoding: { type: "spki", format: "pem" },
+    privateKeyEncoding: { type: "pkcs8", format: "pem" },
+  });
+  return createPrivateKey(privateKey);
 }
 
 export function signerFor(privateKey: KeyObject): Signer {

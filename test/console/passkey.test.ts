@@ -1,4 +1,4 @@
-import { createHash, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
+import { createHash, createPublicKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
 import { verifyAuthenticationResponse } from "@simplewebauthn/server";
 import { isoCBOR } from "@simplewebauthn/server/helpers";
 import fc from "fast-check";
@@ -13,7 +13,8 @@ const sha256 = (data: string | Uint8Array) => createHash("sha256").update(data).
 const text = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64url");
 
 function coseOf(publicKey: KeyObject) {
-  const jwk = publicKey.export({ format: "jwk" });
+  // A copy, for the reason given in `generatePrivateKey`.
+  const jwk = createPublicKey(publicKey.export({ format: "pem", type: "spki" })).export({ format: "jwk" });
   const [x, y, n, e] = [jwk.x, jwk.y, jwk.n, jwk.e].map((part) => Buffer.from(part ?? "", "base64url"));
   const fields = { EC: [2, -7, 1, x, y], OKP: [1, -8, 6, x], RSA: [3, -257, n, e] }[jwk.kty ?? ""] ?? [];
   return isoCBOR.encode(new Map(fields.map((value, index) => [[1, 3, -1, -2, -3][index], value])));
