@@ -52,7 +52,7 @@ async function foreignClient(root: string) {
     await put(`id.%.${token(id)}`, { thread, after, write, to, urgent: false }, cas(0));
     for (const agent of to) {
       const pointer = { id, thread, after, write, size: envelope.length };
-      await put(`box.new.%.${agent}.normal`, pointer);
+      await put(`box.new.%.${agent}.normal.%`, pointer);
       await put(`box.all.%.${agent}.normal.${from}`, pointer);
     }
     if (dies) return;
@@ -92,7 +92,7 @@ async function foreignClient(root: string) {
       await sendEnvelope(fields, encode({ v: 1, payload, proofs }));
     },
     async receive(agent: string) {
-      const found = await get("BOX", { seq: 1, next_by_subj: `gp.${ns}.box.new.%.${agent}.*` });
+      const found = await get("BOX", { seq: 1, next_by_subj: `gp.${ns}.box.new.%.${agent}.*.*` });
       const { id, thread, after } = JSON.parse(found.data);
       const entry = await get("LOG", {
         seq: after + 1,
@@ -244,8 +244,8 @@ describe("a raw publish", () => {
       "log.%.%.spec/auth",
       "log.%.spec/.%61uth",
       "log.short",
-      "box.new.%.bo.normal",
-      "box.new.%.bo.urgent",
+      "box.new.%.bo.normal.%",
+      "box.new.%.bo.urgent.%",
       "box.all.%.bo.normal.ada",
       "box.queue.%.%.t",
       "id.%.x",

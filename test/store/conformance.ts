@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { randomId } from "../../src/core/ids.js";
 import { MIB } from "../../src/core/limits.js";
@@ -25,8 +26,9 @@ async function move(
   id: string,
   state: "unread" | "read" | "dead" | "discarded",
   note?: object,
+  agent = "bo",
 ) {
-  const [delivery] = await store.deliveries("", id, "bo");
+  const [delivery] = await store.deliveries("", id, agent);
   const [changed] = await store.change([{ delivery, to: { state, claims: 1, changedAt: 5, note } }]);
   expect(changed).toMatchObject({ id, state });
 }
@@ -204,6 +206,39 @@ export function storeConformance(url: () => string | undefined) {
     await move(store, "b", "discarded");
     expect([await idsIn(store), await idsIn(store, "cur")]).toEqual([[], ["a"]]);
     expect(await idsOn(store)).toEqual(["a", "b"]);
+  });
+
+  test("reading the newest message and then the oldest leaves the one between them unread", async () => {
+    const store = await fresh();
+    for (const id of ["a", "b", "c"]) await store.append(entry(id));
+    for (const id of ["c", "a"]) await move(store, id, "read");
+    expect(await idsIn(store)).toEqual(["b"]);
+  });
+
+  test("whatever the order of moves and lost races, each box holds what was put there", async () => {
+    const step = fc.tuple(fc.constantFrom("send", "lose", "read", "dead", "unread"), fc.nat(5));
+    const store = await fresh();
+    let runs = 0;
+    const property = fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 16 }), async (steps) => {
+      const agent = `agent-${runs++}`;
+      const states = new Map();
+      const send = (id, head?) => store.append(entry(id, { recipients: [agent] }), head);
+      for (const [index, [act, pick]] of [["send", 0], ["send", 0], ["send", 0], ...steps].entries()) {
+        const fresh = `${agent}-${index}`;
+        if (act === "send") await send(fresh).then(() => states.set(fresh, "unread"));
+        else if (act === "lose") await Promise.all(names(3).map((name) => send(fresh + name, 0)));
+        else {
+          const id = [...states.keys()][pick % states.size];
+          await move(store, id, act, undefined, agent);
+          states.set(id, act);
+        }
+        for (const [box, state] of Object.entries({ new: "unread", cur: "read", dead: "dead" })) {
+          const expected = [...states.keys()].filter((id) => states.get(id) === state);
+          expect((await idsIn(store, box, agent)).sort()).toEqual(expected.sort());
+        }
+      }
+    });
+    await fc.assert(property, { seed: 20_270_102, numRuns: 8 });
   });
 
   test("of competing claims on a delivery, exactly one wins", async () => {

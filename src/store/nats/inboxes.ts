@@ -1,3 +1,4 @@
+import { randomId } from "../../core/ids.js";
 import {
   type Box,
   boxOf,
@@ -35,22 +36,30 @@ export class Inboxes {
     private readonly ids: Ids,
     private readonly pointers: Stream,
     private readonly state: Stream,
+    /** If not, only a pointer that has its subject to itself may be deleted. */
+    private readonly deletesInAnyOrder: boolean,
   ) {}
 
-  /** Tells each recipient where the entry will be, and returns the pointers' sequences. */
-  announce(entry: Placed, place: Place): Promise<number[]> {
+  /** Tells each recipient where the entry will be, and returns the sequences of the pointers that can be withdrawn. */
+  async announce(entry: Placed, place: Place): Promise<number[]> {
     const { id, session, envelope, urgent, sender = "" } = entry;
     const stateOf = statesByAgent(entry.states);
-    return Promise.all(
+    const sequences = await Promise.all(
       entry.recipients.flatMap((agent) => {
         const pointer = { ...place, id, size: envelope.length, initial: stateOf.get(agent) };
         const box = boxOf(pointer.initial ?? UNREAD);
         const lists: PointerList[] = box === "new" || box === "dead" ? ["all", box] : ["all"];
-        return lists.map((list) =>
-          this.point(this.log.subjects.pointers(list, { session, agent }, urgent, sender), pointer),
-        );
+        return lists.map(async (list) => {
+          const tag = list === "all" ? sender : this.passingTag();
+          const seq = await this.point(
+            this.log.subjects.pointers(list, { session, agent }, urgent, tag),
+            pointer,
+          );
+          return this.canDelete(list) ? [seq] : [];
+        });
       }),
     );
+    return sequences.flat();
   }
 
   async withdraw(sequences: readonly number[]): Promise<void> {
@@ -176,7 +185,9 @@ export class Inboxes {
   ): Promise<InboxItem | undefined> {
     const { seq, pointer } = pointed;
     undecided.delete(pointed);
-    if (!pointer) return this.discard(seq);
+    const drop = async (): Promise<undefined> =>
+      this.canDelete(listOf(query.box)) ? this.discard(seq) : undefined;
+    if (!pointer) return drop();
     const [entry, delivery] = await Promise.all([
       this.log.follow(query.session, pointer.id, pointer),
       this.delivery(query, { id: pointer.id, position: 0 }, pointer.initial),
@@ -186,14 +197,23 @@ export class Inboxes {
       undecided.add(pointed);
       return undefined;
     }
-    if (entry === "lost") return this.discard(seq);
+    if (entry === "lost") return drop();
     if (boxOf(delivery) !== query.box) {
       const moveUndecided = (pointer.since ?? -1) >= delivery.revision;
-      return query.box === "cur" || moveUndecided ? undefined : this.discard(seq);
+      return query.box === "cur" || moveUndecided ? undefined : drop();
     }
     delivery.position = entry.position;
     if (query.box !== "cur") this.foundThrough.set(delivery, seq);
     return { delivery, entry };
+  }
+
+  /** For a pointer that will be deleted. Sharing a subject is cheaper, where it is safe. */
+  private passingTag(): string {
+    return this.deletesInAnyOrder ? "" : randomId(12);
+  }
+
+  private canDelete(list: PointerList): boolean {
+    return this.deletesInAnyOrder || list !== "all";
   }
 
   /** Only tidying: the next reader drops a dead pointer that stays. */
@@ -220,7 +240,7 @@ export class Inboxes {
       since,
       initial: toState(delivery),
     };
-    return this.point(this.log.subjects.pointers(list, delivery, urgent), pointer);
+    return this.point(this.log.subjects.pointers(list, delivery, urgent, this.passingTag()), pointer);
   }
 
   private async unpoint(list: PointerList, delivery: Delivery): Promise<void> {

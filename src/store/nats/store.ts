@@ -33,6 +33,7 @@ import { provision } from "./provision.js";
 import { Queues } from "./queues.js";
 import { Stream } from "./stream.js";
 import { fromToken, Subjects } from "./subjects.js";
+import { deletesInAnyOrder } from "./versions.js";
 
 /** Room in a publish for its headers. */
 const HEADER_BYTES = 1024;
@@ -70,7 +71,7 @@ export class NatsStore implements Store {
     this.log = new Log(link, subjects);
     this.ids = new Ids(this.log, new Stream(link, subjects.idStream));
     const boxes = new Stream(link, subjects.boxStream);
-    this.inboxes = new Inboxes(this.log, this.ids, boxes, this.state);
+    this.inboxes = new Inboxes(this.log, this.ids, boxes, this.state, deletesInAnyOrder(link.info.version));
     this.appender = new Appender(this.log, this.ids, this.inboxes, new Queues(link, boxes, subjects));
     this.loader = new Loader(this.log, this.ids, this.inboxes, this.appender, replicas > 1);
   }

@@ -67,16 +67,10 @@ export class Subjects {
     return fits && this.thread(key) === subject ? key : undefined;
   }
 
-  /** What is left out makes it a filter for any. Only the lasting pointers name their sender. */
-  pointers(
-    list: PointerList,
-    { session, agent }: Partial<InboxKey>,
-    urgent?: boolean,
-    sender?: string,
-  ): string {
+  /** What is left out makes it a filter for any. `tag` is the sender in `all`, and any word in the others. */
+  pointers(list: PointerList, { session, agent }: Partial<InboxKey>, urgent?: boolean, tag?: string): string {
     const lane = urgent === undefined ? "*" : urgent ? "urgent" : "normal";
-    const subject = `${this.prefix}.box.${list}.${tokenOrAny(session)}.${tokenOrAny(agent)}.${lane}`;
-    return list === "all" ? `${subject}.${tokenOrAny(sender)}` : subject;
+    return `${this.prefix}.box.${list}.${tokenOrAny(session)}.${tokenOrAny(agent)}.${lane}.${tokenOrAny(tag)}`;
   }
 
   inboxOf(subject: string): InboxKey {

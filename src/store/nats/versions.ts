@@ -1,13 +1,16 @@
-/** Whether a version such as `2.10.27` is at least `2.<minor>`. */
-function isAtLeast(version: string, minor: number): boolean {
-  const [major = 0, found = 0] = version.split(".").map(Number);
-  return major > 2 || (major === 2 && found >= minor);
+/** Whether a version such as `2.10.27` is at least `2.<minor>.<patch>`. */
+function isAtLeast(version: string, minor: number, patch = 0): boolean {
+  const [major = 0, ownMinor = 0, ownPatch = 0] = version.split(".").map((part) => Number.parseInt(part, 10));
+  return (major - 2 || ownMinor - minor || ownPatch - patch) >= 0;
 }
 
 export const isSupported = (version: string): boolean => isAtLeast(version, 9);
 
 /** Whether it knows `sync_interval`. */
 export const canSync = (version: string): boolean => isAtLeast(version, 10);
+
+/** Older servers lose track of a subject's messages once its last and then its first have been deleted. */
+export const deletesInAnyOrder = (version: string): boolean => isAtLeast(version, 10, 25);
 
 /** Whether replicas have been seen to keep compare-and-append under racing writers. */
 export const isProvenReplicated = (version: string): boolean => isAtLeast(version, 15);
