@@ -7,8 +7,8 @@ import { describe, expect, inject, test } from "vitest";
 import { doctor } from "../../src/doctor/doctor.js";
 import { init } from "../../src/index.js";
 import { permissionsFor } from "../../src/server/permissions.js";
-import { freePort } from "../../src/server/process.js";
 import { normalised } from "../../src/store/server.js";
+import { quietPort } from "../support/ports.js";
 import { temporaryFolder } from "../support/process.js";
 import { newWorkspace } from "../support/project.js";
 import { ownServer } from "./support.js";
@@ -51,7 +51,7 @@ describe("logins", () => {
     ];
     const { url } = await ownServer({ authorization: { users } });
     const withLogin = (login: string) => url.replace("//", `//${login}@`);
-    const down = `nats://127.0.0.1:${await freePort()}`;
+    const down = `nats://127.0.0.1:${await quietPort()}`;
     const { ok, amq } = await worksWith([
       "--project",
       "p",
@@ -192,7 +192,7 @@ describe("doctor", () => {
   }
 
   test("says when a server does not sync every write, and when it cannot tell", async () => {
-    const port = await freePort();
+    const port = await quietPort();
     const jetstream = { store_dir: temporaryFolder() };
     const { url } = await ownServer({ jetstream, max_payload: 2 ** 20, http: `127.0.0.1:${port}` });
     expect(await findingsOn({ url })).toMatchObject({

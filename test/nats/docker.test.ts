@@ -5,8 +5,9 @@ import { parse } from "yaml";
 import { serverBinary } from "../../scripts/nats-server.js";
 import { doctor } from "../../src/doctor/doctor.js";
 import { drain, init, openBus, send } from "../../src/index.js";
-import { freePort, launch } from "../../src/server/process.js";
+import { launch } from "../../src/server/process.js";
 import { untilReplicable } from "../support/cluster.js";
+import { quietPort } from "../support/ports.js";
 import { eventually, temporaryFolder } from "../support/process.js";
 import { newWorkspace } from "../support/project.js";
 import { plainClient } from "./support.js";
@@ -19,7 +20,7 @@ async function startServersOf(file: string) {
   const text = readFileSync(`docker/${file}`, "utf8").replace(/\$\{\w+_PASSWORD[^}]*\}/g, PASSWORD);
   const services = Object.entries(parse(text, { merge: true }).services).filter(([, { image }]) => image);
   const routes = new Map<string, string>();
-  for (const [name] of services) routes.set(name, `127.0.0.1:${await freePort()}`);
+  for (const [name] of services) routes.set(name, `127.0.0.1:${await quietPort()}`);
   const binary = await serverBinary();
   const urls = services.map(async ([name, { command, environment }]) => {
     const folder = temporaryFolder();

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { expect, inject, test, vi } from "vitest";
 import { randomId } from "../../src/core/ids.js";
 import { changeRoster, drain, list, readThread, send } from "../../src/index.js";
-import { freePort } from "../../src/server/process.js";
 import { Queues } from "../../src/store/nats/queues.js";
 import { openStore } from "../../src/store/open.js";
 import { collect } from "../../src/store/port.js";
+import { quietPort } from "../support/ports.js";
 import { eventually, temporaryFolder } from "../support/process.js";
 import { newProject, newWorkspace } from "../support/project.js";
 import { specAt } from "../support/spec.js";
@@ -96,7 +96,7 @@ test("a blocked port names the sandbox and the MCP route in time, and starts no 
   expect(existsSync(join(root, "gatepost.db"))).toBe(false);
 
   const fresh = newWorkspace();
-  expect((await fresh.amq(`init --agents ada --server nats://127.0.0.1:${await freePort()}`)).code).toBe(1);
+  expect((await fresh.amq(`init --agents ada --server nats://127.0.0.1:${await quietPort()}`)).code).toBe(1);
   expect(existsSync(fresh.root)).toBe(false);
 });
 

@@ -5,16 +5,16 @@ import { serverBinary } from "../../scripts/nats-server.js";
 import { type Bus, drain, readThread, send } from "../../src/index.js";
 import { runServer } from "../../src/server/process.js";
 import { Cluster } from "../support/cluster.js";
+import { quietPort } from "../support/ports.js";
 import { temporaryFolder } from "../support/process.js";
 import type { Project } from "../support/project.js";
 import { Line } from "../support/proxy.js";
 
 /** A server for one test, which can be killed and started again on its port and data. */
 export async function ownServer(settings = {}, which?: Parameters<typeof serverBinary>[0]) {
-  const [binary, folder] = [await serverBinary(which), temporaryFolder()];
-  let server = await runServer(binary, folder, { settings });
+  const [binary, folder, port] = [await serverBinary(which), temporaryFolder(), await quietPort()];
+  let server = await runServer(binary, folder, { port, settings });
   onTestFinished(() => server.stop("SIGKILL"));
-  const port = Number(new URL(server.url).port);
   return {
     url: server.url,
     port,

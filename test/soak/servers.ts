@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { serverBinary } from "../../scripts/nats-server.js";
 import { sleep } from "../../src/core/backoff.js";
-import { freePort, runServer } from "../../src/server/process.js";
+import { runServer } from "../../src/server/process.js";
 import { Cluster } from "../support/cluster.js";
+import { quietPort } from "../support/ports.js";
 
 export const SETUPS = ["sqlite", "nats", "cluster"] as const;
 export type Setup = (typeof SETUPS)[number];
@@ -20,7 +21,7 @@ export async function startServers(setup: Setup, folder: string): Promise<Server
 }
 
 async function startOne(folder: string): Promise<Servers> {
-  const [binary, port] = [await serverBinary(), await freePort()];
+  const [binary, port] = [await serverBinary(), await quietPort()];
   let server = await runServer(binary, folder, { port });
   return {
     settings: { url: server.url },

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import { connect } from "@nats-io/transport-node";
 import { serverBinary } from "../../scripts/nats-server.js";
 import { sleep } from "../../src/core/backoff.js";
-import { freePort, type RunningServer, runServer } from "../../src/server/process.js";
+import { type RunningServer, runServer } from "../../src/server/process.js";
 import { Subjects } from "../../src/store/nats/subjects.js";
+import { quietPort } from "./ports.js";
 import { Line } from "./proxy.js";
 
 const NODES = [0, 1, 2];
@@ -15,23 +16,21 @@ const NODES = [0, 1, 2];
 export class Cluster {
   private readonly running: (RunningServer | undefined)[] = [];
 
-  static async start(folder: string, binary?: string) {
-    const ports: number[] = [];
-    while (ports.length < 6) {
-      const port = await freePort();
-      if (!ports.includes(port)) ports.push(port);
-    }
+  /** Now and then new 2.10 servers elect a leader that never places three replicas. Those are replaced. */
+  static async start(folder: string, binary?: string, tries = 4): Promise<Cluster> {
+    const ports = await Promise.all([...NODES, ...NODES].map(quietPort));
     const lines = await Promise.all(
       NODES.map(() => Promise.all(NODES.map((to) => Line.to(ports[3 + to] as number)))),
     );
-    const cluster = new Cluster(folder, binary ?? (await serverBinary()), ports, lines);
+    const cluster = new Cluster(join(folder, `try-${tries}`), binary ?? (await serverBinary()), ports, lines);
     try {
       await cluster.startAll();
-      await untilReplicable(cluster.url);
+      await untilReplicable(cluster.url, {}, 15_000);
       return cluster;
     } catch (error) {
       await cluster.stop();
-      throw error;
+      if (tries === 1) throw error;
+      return Cluster.start(folder, binary, tries - 1);
     }
   }
 
@@ -77,7 +76,10 @@ export class Cluster {
   }
 
   async startAll() {
-    await Promise.all(NODES.map((node) => this.startNode(node)));
+    const starts = NODES.map((node) => this.startNode(node));
+    // One that came up after another's failure would outlive `stop`.
+    await Promise.allSettled(starts);
+    await Promise.all(starts);
   }
 
   async killAll() {
@@ -111,17 +113,18 @@ export class Cluster {
 }
 
 /** Waits until a new cluster can place a stream on three nodes. */
-export async function untilReplicable(url: string, login = {}) {
+export async function untilReplicable(url: string, login = {}, patienceMs?: number) {
   await untilAnswered(
     url,
     "STREAM.CREATE.READY",
     { name: "READY", num_replicas: 3, storage: "memory" },
     login,
+    patienceMs,
   );
 }
 
-async function untilAnswered(url: string, operation: string, body?: object, login = {}) {
-  for (const deadline = performance.now() + 90_000; ; await sleep(50)) {
+async function untilAnswered(url: string, operation: string, body?: object, login = {}, patienceMs = 90_000) {
+  for (const deadline = performance.now() + patienceMs; ; await sleep(50)) {
     const connection = await connect({ servers: url.split(","), ...login }).catch(() => undefined);
     const reply = await connection
       ?.request(`$JS.API.${operation}`, body && JSON.stringify(body), { timeout: 1000 })
