@@ -177,3 +177,18 @@ describe.each(STORES)("on %s", (store) => {
     expect((await amq("drain --me ada", { env: { AM_SESSION: "s1" } })).code).toBe(5);
   });
 });
+
+test("a reply that crosses but cannot be stored here says so, and its key finishes it once", async () => {
+  const { bus, s1, s2 } = await withSessions("sqlite");
+  const { id } = await mail(s1, { to: ["bo", "cy"], thread: "t", toSession: "s2" });
+  const { database } = bus.store;
+  database.exec(`CREATE TRIGGER broken BEFORE INSERT ON entries WHEN NEW.session = 's2'
+    BEGIN SELECT RAISE(ABORT, 'broken'); END`);
+  const error = await reply(s2, { from: "bo", id, body: "Back" }).catch((thrown) => thrown);
+  expect(error.code).toBe("PARTLY_SENT");
+  database.exec("DROP TRIGGER broken");
+  const [, idempotencyKey] = /--idempotency-key ([\w:]+)/.exec(error.next);
+  await reply(s2, { from: "bo", id, body: "Back", idempotencyKey });
+  expect((await drain(s1, { me: "ada" })).messages).toMatchObject([{ body: "Back" }]);
+  expect((await drain(s2, { me: "cy" })).messages).toMatchObject([{ id }, { body: "Back" }]);
+});
