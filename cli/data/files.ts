@@ -1,8 +1,7 @@
-import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
-import { dirname, extname, join, relative, resolve, sep } from "node:path";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { extname, join } from "node:path";
 import { fileStamp } from "../../src/bus/data/jsonl/write.js";
-import { checkoutOf } from "../../src/bus/project/checkout.js";
+import { gitWouldTake, keepOutOfGit } from "../../src/bus/project/keep-out.js";
 import { notFound } from "../../src/core/errors.js";
 import { isFolder } from "../../src/core/paths.js";
 import { note, warn } from "../output.js";
@@ -32,35 +31,14 @@ export function newestBackupIn(given: string): string {
   );
 }
 
-/** The top of the checkout, if `git add` there would take the file. */
-function checkoutTaking(path: string): string | undefined {
-  const top = checkoutOf(dirname(path))?.top;
-  return top && spawnSync("git", ["check-ignore", "--quiet", path], { cwd: top }).status === 1
-    ? top
-    : undefined;
-}
-
 export function warnIfGitWouldTake(path: string): void {
-  if (checkoutTaking(path)) warn(`${path} holds the project's mail, and Git does not ignore it.`);
+  if (gitWouldTake(path)) warn(`${path} holds the project's mail, and Git does not ignore it.`);
 }
 
 /** An export may be meant for a commit. A backup, which holds what is sealed, never is. */
-export function keepOutOfGit(path: string): void {
-  const top = checkoutTaking(path);
-  if (top === undefined) return;
-  const { stdout } = spawnSync("git", ["rev-parse", "--git-path", "info/exclude"], {
-    cwd: top,
-    encoding: "utf8",
-  });
-  const list = resolve(top, stdout.trim());
-  const pattern = relative(top, path)
-    .split(sep)
-    .join("/")
-    .replace(/[\\*?[\] ]/g, "\\$&");
+export function keepBackupOutOfGit(path: string): void {
   try {
-    mkdirSync(dirname(list), { recursive: true });
-    appendFileSync(list, `\n/${pattern}\n`);
-    note(`The backup is inside the checkout, so it was added to ${list}.`);
+    if (keepOutOfGit(path)) note("The backup is inside the checkout, so it was added to .git/info/exclude.");
   } catch {
     // A sandbox may keep .git read-only.
     warnIfGitWouldTake(path);

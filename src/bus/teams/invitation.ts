@@ -1,5 +1,4 @@
-import { spawnSync } from "node:child_process";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { nodeCrypto } from "../../core/crypto.js";
 import { GatepostError, usageError } from "../../core/errors.js";
@@ -12,6 +11,7 @@ import { type Signer, signerFor } from "../../keys/signing.js";
 import { newerFormat } from "../../store/errors.js";
 import type { ServerSettings } from "../../store/server.js";
 import { checkoutOf } from "../project/checkout.js";
+import { gitWouldTake } from "../project/keep-out.js";
 
 const VERSION = 1;
 
@@ -60,11 +60,8 @@ export function unpackServer({ server, agent }: Invitation, folder: string): Ser
 }
 
 export function refuseIfGitWouldTake(path: string): void {
-  if (!checkoutOf(dirname(path))) return;
-  if (
-    spawnSync("git", ["check-ignore", "--quiet", "--", basename(path)], { cwd: dirname(path) }).status === 0
-  )
-    return;
+  // In a checkout, Git's silence is not enough.
+  if (!checkoutOf(dirname(path)) || gitWouldTake(path) === false) return;
   throw usageError(
     "WOULD_BE_COMMITTED",
     `An invitation holds secrets, and Git does not ignore ${path}.`,
