@@ -7,7 +7,10 @@ import { addDestinationFlags, type DestinationFlags, destinationOf } from "../da
 import { newestBackupIn } from "../data/files.js";
 import { withProgress } from "../data/progress.js";
 import { renderRestored, warnOfRestored } from "../data/render.js";
-import { report } from "../output.js";
+import { report, warn } from "../output.js";
+
+const UNRECONCILED =
+  "The earlier store is damaged or another project's, so the approvers and keys are the backup's. Check `amq approver list`.";
 
 interface Flags extends DestinationFlags {
   force?: boolean;
@@ -35,6 +38,7 @@ export function define(command: Command): void {
         restore({ source, force, ...destinationOf(flags), ...progressing }),
       );
       warnOfRestored(result);
+      if (result.replaced && !result.undone) warn(UNRECONCILED);
       await report(flags, result, () => renderRestored(result));
     });
 }

@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { setAside } from "../../src/bus/data/set-aside.js";
 import { MIB } from "../../src/core/limits.js";
 import {
   addApprover,
@@ -27,6 +28,7 @@ import {
   verify,
   watch,
 } from "../../src/index.js";
+import { temporaryFolder } from "../support/process.js";
 import { newProject, STORES } from "../support/project.js";
 import { specAt } from "../support/spec.js";
 import { addEverything } from "./everything.js";
@@ -137,6 +139,15 @@ describe.each(STORES)("a backup of %s", (store) => {
     expect(readFileSync(join(folder, ".gatepost", "project.json"), "utf8")).not.toContain(publicKey);
   });
 
+  test("restored over a root that cannot be read says that its approvers are the backup's", async () => {
+    const { bus, path, root, amq } = await setUp();
+    await backup(bus, { path });
+    await bus.close();
+    writeFileSync(join(root, "gatepost.json"), "{");
+    const { code, stderr } = await amq(["restore", path, "--force"]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining("amq approver list")]);
+  });
+
   test("is refused to an agent while a seal stands", async () => {
     const { project, bus, path, amq } = await setUp();
     await specAt(project, "auth", "research");
@@ -234,6 +245,21 @@ test("a restore mends a root whose database and settings are ruined", async () =
   writeFileSync(join(root, "gatepost.json"), "{");
   await restore({ ...place, source, force: true });
   expect(await ok("list --me bo")).toMatchObject([{ id }]);
+});
+
+test("a store that has no write-ahead log is set aside whole, and closed to writes", async () => {
+  const { bus, root } = await newProject("sqlite");
+  const { id } = await mail(bus);
+  bus.store.database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  const atRest = temporaryFolder();
+  // By another process, since closing a file here would drop this one's locks on it.
+  execFileSync("cp", ["gatepost.db", "gatepost.json", atRest], { cwd: root });
+  const replaced = await setAside(atRest);
+  expect(readdirSync(atRest)).toEqual([basename(replaced)]);
+  const earlier = await openBus({ root: replaced });
+  onTestFinished(() => earlier.close());
+  expect(idsOf(await readThread(earlier, { id: "t" }))).toEqual([id]);
+  await expect(mail(earlier)).rejects.toThrow("can only be read");
 });
 
 test("a replaced embedded store ends a running watch, and can only be read", async () => {

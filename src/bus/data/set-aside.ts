@@ -20,16 +20,15 @@ const DATABASE_PARTS = ["", "-wal", "-shm", "-bell"].map((suffix) => DATABASE_FI
 export async function setAside(root: string): Promise<string | undefined> {
   const settings = usableSettings(root);
   // In this order the root stays a root, which nobody can write to, until all its store has gone.
-  const names = [...DATABASE_PARTS, HISTORY_FILE, SETTINGS_FILE].filter((name) =>
-    existsSync(join(root, name)),
-  );
-  if (names.length === 0) return undefined;
+  const names = [...DATABASE_PARTS, HISTORY_FILE, SETTINGS_FILE];
+  const isThere = (name: string): boolean => existsSync(join(root, name));
+  if (!names.some(isThere)) return undefined;
   const folder = join(root, `replaced.${fileStamp()}.${randomId(4)}`);
   await closeToWrites(join(root, DATABASE_FILE));
   try {
     mkdirSync(folder, { mode: 0o700 });
-    for (const name of names.filter((one) => existsSync(join(root, one))))
-      renameSync(join(root, name), join(folder, name));
+    // Looked for only now, since closing the store to writes may have made its write-ahead log.
+    for (const name of names.filter(isThere)) renameSync(join(root, name), join(folder, name));
   } catch (cause) {
     throw new GatepostError(
       "failure",
