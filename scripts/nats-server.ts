@@ -20,6 +20,7 @@ import {
   runServer,
   versionOf,
 } from "../src/server/process.js";
+import { GOOD_VERSIONS } from "../src/store/nats/versions.js";
 
 /** Where to get each end of the supported range: Debian suites, newest first, then the makers' release. */
 const SOURCES = {
@@ -49,7 +50,7 @@ export async function serverBinary(which: keyof typeof SOURCES = "newest"): Prom
   const installed = which === "newest" ? installedServer() : undefined;
   if (installed) return installed;
   if (which === "newest" && process.env.NATS_SERVER_BIN)
-    throw new Error("NATS_SERVER_BIN is not nats-server 2.10 or later.");
+    throw new Error(`NATS_SERVER_BIN is not nats-server ${GOOD_VERSIONS}.`);
   const cached = join(CACHE, `${which}-${BINARY}`);
   if (existsSync(cached)) return cached;
 
@@ -74,7 +75,7 @@ export async function serverBinary(which: keyof typeof SOURCES = "newest"): Prom
     }
   }
   throw new Error(
-    `Found no nats-server. Install 2.10 or later, or set NATS_SERVER_BIN.\n${failures.join("\n")}`,
+    `Found no nats-server. Install ${GOOD_VERSIONS}, or set NATS_SERVER_BIN.\n${failures.join("\n")}`,
   );
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { notFound } from "../../src/core/errors.js";
 import { installedServer, type RunningServer, runServer } from "../../src/server/process.js";
+import { GOOD_VERSIONS } from "../../src/store/nats/versions.js";
 import { AFTER_APPROVAL, AFTER_DENIAL, TOPIC, UNTIL_THE_GATE } from "../demo/script.js";
 import { Stage } from "../demo/stage.js";
 import type { CommonFlags } from "../flags.js";
@@ -61,6 +62,6 @@ async function perform(folder: string, url: string | undefined, flags: Flags): P
 function requireServer(): string {
   const binary = installedServer();
   if (binary) return binary;
-  const next = "Install nats-server 2.10 or later, and put it on PATH or in NATS_SERVER_BIN.";
+  const next = `Install nats-server ${GOOD_VERSIONS}, and put it on PATH or in NATS_SERVER_BIN.`;
   throw notFound("NO_SERVER", "There is no nats-server here that is new enough.", next);
 }

@@ -4,7 +4,7 @@ import { MAX_ENVELOPE_BYTES } from "../core/limits.js";
 import { listOf } from "../core/text.js";
 import type { Inspection } from "../server/inspect.js";
 import { mayDestroyLog } from "../server/permissions.js";
-import { canSync, isProvenReplicated, replicaFault } from "../store/nats/versions.js";
+import { canSync, GOOD_VERSIONS, isProvenReplicated, replicaFault } from "../store/nats/versions.js";
 import type { ServerSettings } from "../store/server.js";
 import type { Examined, Finding } from "./check.js";
 
@@ -39,7 +39,7 @@ function checkSync({ version, holders, nodes }: Inspection): Finding {
     return warn(
       name,
       `nats-server ${version} cannot sync every write, ${risk}.`,
-      `Upgrade to 2.10 or later. ${remedy}.`,
+      `Upgrade to ${GOOD_VERSIONS}. ${remedy}.`,
     );
   }
   const settingsOf = (holder: string): Inspection["nodes"][number] | undefined =>

@@ -5,7 +5,7 @@ import { sleep } from "../core/backoff.js";
 import { codeOf, GatepostError, usageError } from "../core/errors.js";
 import { randomSecret, writeSecretFile } from "../core/secrets.js";
 import type { Link } from "../store/nats/link.js";
-import { canSync } from "../store/nats/versions.js";
+import { GOOD_VERSIONS, ownServerFault } from "../store/nats/versions.js";
 import {
   type LocalServer,
   readLocalServer,
@@ -18,8 +18,7 @@ import { freePort, launch, namedServer, START_MS, versionOf } from "./process.js
 
 const DEFAULT_PORT = 4222;
 const STOP_MS = 30_000;
-const INSTALL_ADVICE =
-  "Install nats-server 2.10 or later: `brew install nats-server`, `apt install nats-server` (Debian 13 or later), or a release from https://github.com/nats-io/nats-server/releases. One that is not on PATH is named by NATS_SERVER_BIN.";
+const INSTALL_ADVICE = `Install nats-server ${GOOD_VERSIONS}: \`brew install nats-server\`, \`apt install nats-server\` (Debian 13 or later), or a release from https://github.com/nats-io/nats-server/releases. One that is not on PATH is named by NATS_SERVER_BIN.`;
 
 export interface ServerStatus {
   running: boolean;
@@ -149,9 +148,11 @@ function requireBinary(): string {
       next: INSTALL_ADVICE,
     });
   }
-  if (canSync(version)) return binary.includes("/") ? resolve(binary) : binary;
-  const message = `nats-server ${version} cannot sync each write to disk, so a power cut could lose acknowledged messages.`;
-  throw new GatepostError("failure", "SERVER_TOO_OLD", message, { next: INSTALL_ADVICE });
+  const fault = ownServerFault(version);
+  if (!fault) return binary.includes("/") ? resolve(binary) : binary;
+  throw new GatepostError("failure", "SERVER_TOO_OLD", `nats-server ${version} ${fault}.`, {
+    next: INSTALL_ADVICE,
+  });
 }
 
 function livePidIn(path: string): number | undefined {

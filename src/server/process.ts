@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { sleep } from "../core/backoff.js";
 import { GatepostError, messageOf } from "../core/errors.js";
 import { MAX_ENVELOPE_BYTES, MIB } from "../core/limits.js";
-import { canSync } from "../store/nats/versions.js";
+import { canSync, ownServerFault } from "../store/nats/versions.js";
 
 export const LOOPBACK = "127.0.0.1";
 const LOG_FILE = "nats.log";
@@ -32,9 +32,9 @@ export function namedServer(): string {
   return process.env.NATS_SERVER_BIN || "nats-server";
 }
 
-/** The server that `NATS_SERVER_BIN` names or that is on PATH, if it is new enough to sync every write. */
+/** The server that `NATS_SERVER_BIN` names or that is on PATH, if it is fit to hold a project. */
 export function installedServer(): string | undefined {
-  return [namedServer()].find((binary) => canSync(versionOf(binary) ?? ""));
+  return [namedServer()].find((binary) => !ownServerFault(versionOf(binary) ?? "0"));
 }
 
 export async function freePort(): Promise<number> {

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, inject, onTestFinished, test, vi } from "vitest";
@@ -11,17 +11,19 @@ import { decodeInvitation } from "../../src/bus/teams/invitation.js";
 import { invite, inviteHere, revoke } from "../../src/bus/teams/invite.js";
 import { joinProject } from "../../src/bus/teams/join.js";
 import {
+  backup,
   createKeyFile,
   drain,
   init,
   openBus,
   readKeyFile,
   readThread,
+  restore,
   send,
   unlockKey,
 } from "../../src/index.js";
 import { newProject, newWorkspace } from "../support/project.js";
-import { plainClient } from "./support.js";
+import { ownServer, plainClient } from "./support.js";
 
 /** A person's machine with a local server, which is stopped when the test ends. */
 async function hostWith(which: "newest" | "oldest") {
@@ -104,6 +106,9 @@ describe("the local server", () => {
       amq(`server start --port ${port}`, { env: { NATS_SERVER_BIN: binary } });
     expect((await start(join(home, "none"))).stderr).toMatch(/Found no NATS server.*\n.*brew install/);
     expect((await start(await serverBinary("legacy"))).stderr).toMatch(/2\.9\.\d+ cannot sync/);
+    const early = join(home, "early");
+    writeFileSync(early, "#!/bin/sh\necho nats-server: v2.10.7\n", { mode: 0o700 });
+    expect((await start(early)).stderr).toMatch(/2\.10\.7 .*crash.*\n.*2\.10\.25/);
     const taken = await start(await serverBinary(), Number(new URL(inject("natsUrl")).port));
     expect(taken.stderr).toMatch(/already in use.*\n.*--port/);
     expect((await amq("server status --json")).json).toEqual({ running: false, folder: expect.any(String) });
@@ -131,6 +136,27 @@ describe("invitations", () => {
     append(bus, complete(bus, { from, to: ["ada"], thread: "t", subject: "", body: Buffer.from("x") }), {
       signer,
     });
+
+  test.each(["new streams", "another server"])(
+    "a root that a restore to %s left behind is not joined again",
+    async (where) => {
+      const { bus, root, home, env, signer, invitation, open } = await invited();
+      const [far, source] = [newWorkspace(), join(home, "backup.gz")];
+      await joined(invitation, far);
+      await backup(bus, { path: source });
+      const elsewhere = where === "another server" && {
+        server: { url: (await ownServer()).url },
+        project: bus.settings.server.namespace,
+      };
+      await restore({ root, env, source, force: true, ...elsewhere });
+      const restored = await open();
+      const again = readFileSync((await invite(restored, { agent: "di", signer })).file, "utf8");
+      await expect(joined(again, far)).rejects.toMatchObject({ code: "ROOT_EXISTS" });
+      renameSync(far.root, `${far.root}.old`);
+      await send(await joined(again, far), { from: "di", to: ["ada"], thread: "t", body: "Back" });
+      expect(await senders(restored)).toEqual(["di:Back"]);
+    },
+  );
 
   test("one works once, can be repeated where it was used, and its key no longer counts", async () => {
     const { bus, invitation } = await invited();

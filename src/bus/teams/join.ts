@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { codeOf, GatepostError } from "../../core/errors.js";
+import type { Signer } from "../../keys/signing.js";
 import { userOf } from "../../server/home.js";
 import type { Connecting } from "../../store/server.js";
 import type { Bus } from "../bus.js";
@@ -65,7 +66,11 @@ export async function joinProject(options: JoinOptions): Promise<Joined> {
 }
 
 /** A root that is here already keeps its own login for as long as that works. */
-async function connect(root: string, invitation: Invitation, { connection, cwd }: JoinOptions): Promise<Bus> {
+async function connect(
+  root: string,
+  invitation: Invitation & { signer: Signer },
+  { connection, cwd }: JoinOptions,
+): Promise<Bus> {
   const existing = isRoot(root) ? readSettings(root) : undefined;
   if (existing && (existing.id !== invitation.project || !existing.server)) {
     throw new GatepostError(
@@ -77,8 +82,9 @@ async function connect(root: string, invitation: Invitation, { connection, cwd }
       },
     );
   }
+  if (existing && existing.server?.namespace !== invitation.server.namespace) throw otherCopy(root);
   const opened = existing && !connection && (await openUnsaved(root, existing, cwd).catch(() => undefined));
-  if (opened) return opened;
+  if (opened) return requireInvitedIn(opened, invitation.signer.publicKey);
   makeRootFolder(root);
   const server = overridden(
     unpackServer(invitation, dirname(agentKeyPath(root, invitation.agent))),
@@ -88,6 +94,24 @@ async function connect(root: string, invitation: Invitation, { connection, cwd }
     const isOurLogin =
       server.login?.user === userOf({ namespace: server.namespace, agent: invitation.agent });
     throw codeOf(error) === "SERVER_LOGIN" && isOurLogin ? spent(invitation.agent) : error;
+  });
+}
+
+/** A restore keeps the project's id, and on another server may keep the name of its streams too. */
+async function requireInvitedIn(bus: Bus, invitedKey: string): Promise<Bus> {
+  try {
+    if ((await bus.control()).agentKeys.some(({ key }) => key === invitedKey)) return bus;
+    throw otherCopy(bus.root);
+  } catch (error) {
+    await bus.close();
+    throw error;
+  }
+}
+
+function otherCopy(root: string): GatepostError {
+  const message = `${root} uses another copy of this project than the invitation does, as after a restore.`;
+  return new GatepostError("context", "ROOT_EXISTS", message, {
+    next: "If the invitation is the newer, rename that folder and join again. Its mail can still be read with --root.",
   });
 }
 

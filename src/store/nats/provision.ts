@@ -5,7 +5,7 @@ import { API, ApiError, hasCode } from "./failures.js";
 import type { Link } from "./link.js";
 import { Stream } from "./stream.js";
 import type { Subjects } from "./subjects.js";
-import { isSupported, replicaFault } from "./versions.js";
+import { GOOD_VERSIONS, replicaFault, versionFault } from "./versions.js";
 
 const FORMAT = 1;
 const CLUSTER_REPLICAS = 3;
@@ -18,9 +18,10 @@ export interface Provision {
 /** Returns the log stream's settings, once it is known that this release may use it on this server. */
 export async function provision(link: Link, subjects: Subjects, wanted: Provision): Promise<StreamConfig> {
   const { version, jetstream } = link.info;
-  if (!isSupported(version)) {
-    throw new GatepostError("failure", "SERVER_TOO_OLD", `nats-server ${version} is too old.`, {
-      next: "Upgrade it to 2.10 or later.",
+  const fault = versionFault(version);
+  if (fault) {
+    throw new GatepostError("failure", "SERVER_TOO_OLD", `nats-server ${version} ${fault}.`, {
+      next: `Upgrade it to ${GOOD_VERSIONS}.`,
     });
   }
   if (!jetstream && !link.isCluster && wanted.create) {
