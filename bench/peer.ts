@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { shellWord } from "../src/core/text.js";
 import type { Bench } from "./bench.js";
 import { BODY, runToEnd, type Seed } from "./site.js";
 import { runTimed, type Timed } from "./timed.js";
@@ -31,6 +32,19 @@ export class Peer {
 
   start(args: readonly string[]): ChildProcessWithoutNullStreams {
     return spawn(this.binary, args, this.place);
+  }
+
+  /** A process that becomes AMQ when its input ends, so that the time to fork this large one is not AMQ's. */
+  primed(args: readonly string[]): ChildProcessWithoutNullStreams {
+    return spawn("sh", ["-c", 'read _; exec "$@"', "sh", this.binary, ...args], this.place);
+  }
+
+  /** Runs each command so many times over, side by side, from shell loops. */
+  looped(commands: readonly (readonly string[])[], times: number): Promise<Timed> {
+    const loops = commands.map(
+      (args) => `for _ in $(seq ${times}); do ${[this.binary, ...args].map(shellWord).join(" ")}; done &`,
+    );
+    return runTimed("sh", ["-c", `${loops.join("\n")}\nwait`], this.place);
   }
 
   /** Writes the files that AMQ's own sends and drains would leave. */

@@ -1,5 +1,5 @@
 import { equal, match, ok } from "node:assert/strict";
-import { type ChildProcess, fork } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, fork } from "node:child_process";
 import { once, setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -49,10 +49,28 @@ function wakeUp(wait: () => Promise<string>, send: () => unknown, clear: () => u
   };
 }
 
+function peerSend(from: string, to: string): string[] {
+  return ["send", "--me", from, "--to", to, "--body", BODY];
+}
+
+function peerWakeUp(peer: Peer): Task<unknown> {
+  let sender: ChildProcessWithoutNullStreams;
+  return wakeUp(
+    () => {
+      sender = peer.primed(peerSend("ada", "bo"));
+      return text(peer.start(["watch", "--me", "bo"]).stdout);
+    },
+    () => {
+      sender.stdin.end();
+      return once(sender, "exit");
+    },
+    () => peer.amq(["drain", "--me", "bo"]),
+  );
+}
+
 async function throughMcp(bench: Bench): Promise<void> {
   const [site, peer] = [await bench.site(), Peer.beside(bench)];
   const [ada, bo] = [await connect(bench, site, "ada"), await connect(bench, site, "bo")];
-  const peerSend = (to: string): string[] => ["send", "--me", "ada", "--to", to, "--body", BODY];
   await bench.time("one send as an agent makes it", "MCP", {
     warmUp: 50,
     runs: 201,
@@ -60,7 +78,7 @@ async function throughMcp(bench: Bench): Promise<void> {
     check: (answer) => match(answer, /p2p\/ada__cy/),
     goal: { faster: 4 },
     peer: peer && {
-      act: () => peer.timed(peerSend("cy")),
+      act: () => peer.timed(peerSend("ada", "cy")),
       check: (output) => match(String(output), /^Sent/),
     },
   });
@@ -71,13 +89,7 @@ async function throughMcp(bench: Bench): Promise<void> {
       () => call(bo, "drain"),
     ),
     goal: { faster: 4 },
-    peer:
-      peer &&
-      wakeUp(
-        () => text(peer.start(["watch", "--me", "bo"]).stdout),
-        () => once(peer.start(peerSend("bo")), "exit"),
-        () => peer.amq(["drain", "--me", "bo"]),
-      ),
+    peer: peer && peerWakeUp(peer),
   });
   for (const client of [ada, bo]) await client.close();
 }
@@ -94,11 +106,6 @@ async function fourSenders(bench: Bench): Promise<void> {
   const senders = SENDERS.map(start);
   const allAnswer = (): Promise<unknown> => Promise.all(senders.map((sender) => once(sender, "message")));
   await allAnswer();
-  const peerLoop = async (from: string): Promise<void> => {
-    for (let sent = 0; peer && sent < 250; sent++) {
-      await once(peer.start(["send", "--me", from, "--to", "user", "--body", BODY]), "exit");
-    }
-  };
   await bench.time("1,000 sends, by four processes at once", "library", {
     warmUp: 1,
     runs: 3,
@@ -111,7 +118,11 @@ async function fourSenders(bench: Bench): Promise<void> {
     },
     goal: { faster: 10 },
     peer: peer && {
-      act: () => Promise.all(SENDERS.map(peerLoop)),
+      act: () =>
+        peer.looped(
+          SENDERS.map((from) => peerSend(from, "user")),
+          250,
+        ),
       check: (_, run) =>
         equal(JSON.parse(peer.amq(["list", "--me", "user", "--json"])).length, 1000 * (run + 1)),
     },

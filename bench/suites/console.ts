@@ -102,7 +102,7 @@ async function measure(bench: Bench, bus: Bus, page: Page, url: string): Promise
   const [gate] = await library.listGates(bus);
   await open("a gate", `gate?topic=t0&id=${gate?.id}`, "Your decision", /Draft 1/, 500);
   await open("the list of threads", "threads", "ada: ", /spec\//);
-  await open("a search", "search?q=%22Note 4990%22", "with “", /\d+ messages? with/);
+  await open("a search", `search?q=%22Note ${bench.size - 1}%22`, "with “", /Search1 message with/);
   await open("a long thread", "thread?thread=busy", "Note ", /Show earlier messages/);
   await arrival("a new message shows", (body) =>
     library.send(bus, { from: "ada", to: ["bo"], thread: "busy", body }),

@@ -48,7 +48,7 @@ async function presets(bench: Bench, site: Site): Promise<void> {
     await library.startRun(bus, { ...input, inputs: { range: "HEAD", tier: "full" } });
   }
 
-  const goal = { timesNode: bench.store === "nats" ? 3 : 2 };
+  const goal = { timesNode: bench.store === "nats" ? 2.5 : 2 };
   const command = (
     work: string,
     words: (run: number) => string[],

@@ -6,6 +6,8 @@ import type { Bench, Suite, Timing } from "../bench.js";
 import { Peer } from "../peer.js";
 import { BODY, type Seed, type Site } from "../site.js";
 
+const SMALL = 100;
+
 /** One command line, which Gatepost and AMQ both take, and the JSON that both must give. */
 interface Work extends Pick<Timing, "goal" | "runs"> {
   line: string;
@@ -33,9 +35,9 @@ function measureIn(
   };
 }
 
-async function everyday(bench: Bench, site: Site, size: number): Promise<void> {
+async function everyday(bench: Bench, large: boolean): Promise<void> {
   const peer = Peer.beside(bench);
-  const large = size === bench.size;
+  const [site, size] = large ? [await bench.large(), bench.size] : [await bench.site(), SMALL];
   const history = (index: number): Seed => ({ thread: `t/${index % Math.ceil(size / 50)}` });
   if (!large) await site.seed(size, history);
   peer?.seed(size, history);
@@ -58,7 +60,7 @@ async function everyday(bench: Bench, site: Site, size: number): Promise<void> {
     check: (messages) => equal(messages.length, 50),
     ...(large && { goal: { faster: 50 }, runs: peer ? 7 : undefined }),
   });
-  await measure(`\`list --cur --limit 20\` ${among}`, {
+  await measure(`\`list --cur --limit 20\` ${among} in one inbox`, {
     line: "list --me bo --cur --limit 20",
     check: (messages) => equal(messages.length, 20),
     goal: large ? { faster: 4 } : undefined,
@@ -81,6 +83,7 @@ async function extremes(bench: Bench): Promise<void> {
     line: "thread --id long --limit 20",
     check: (messages) => equal(messages[19].subject, "Note 9999"),
     runs: 7,
+    goal: { faster: 2 },
   });
   await measure("`list` of 10,000 unread", {
     line: "list --me bo",
@@ -97,7 +100,7 @@ async function extremes(bench: Bench): Promise<void> {
   const body = BODY.repeat(11_000).slice(0, LIMITS.bodyBytes - 1024);
   const path = join(site.folder, "large.txt");
   writeFileSync(path, body);
-  const heavy = { runs: 5, goal: { timesNode: undefined, mb: undefined } };
+  const heavy = { runs: 5, goal: { timesNode: undefined, mb: undefined, faster: 2 } };
   await measure("`send` of a 10 MiB body", {
     line: `send --me ada --to cy --body @${path}`,
     check: ({ id }) => ok(id),
@@ -111,7 +114,7 @@ async function extremes(bench: Bench): Promise<void> {
 }
 
 export const suite: Suite = async (bench) => {
-  await everyday(bench, await bench.site(), 100);
-  await everyday(bench, await bench.large(), bench.size);
+  await everyday(bench, false);
+  await everyday(bench, true);
   await extremes(bench);
 };
