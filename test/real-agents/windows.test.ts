@@ -18,10 +18,7 @@ test.each(["claude", "codex"])(
     writeFileSync(config, readFileSync(config, "utf8").replace(", daemon_auto_start = false", ""));
     onTestFinished(async () => void (await stage.run("codex app-server daemon stop")));
     const first = stage.terminal(`${harness} Hello`, "first");
-    if (harness === "codex") {
-      await first.shows("Trust all");
-      first.press("Down", "Enter");
-    }
+    if (harness === "codex") await first.trustHooks();
     await first.shows(`Hook: ${harness}. Tool: ${harness}.`);
     await stage.terminal(`${harness} Hello`, "second").shows(`Hook: ${harness}-2. Tool: ${harness}-2.`);
     expect((await stage.bus.control()).agents).toContain(`${harness}-2`);
