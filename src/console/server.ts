@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Bus } from "../bus/bus.js";
-import { nodeCrypto } from "../core/crypto.js";
 import { type Fault, GatepostError, messageOf, notFound, usageError } from "../core/errors.js";
 import { decodeText, tooLarge } from "../core/files.js";
 import { toJson } from "../core/json.js";
 import { MAX_ENVELOPE_BYTES } from "../core/limits.js";
+import { randomSecret } from "../core/secrets.js";
 import { defaultKeyPath } from "../keys/key-file.js";
 import { comesFromOwnPage, hasToken, SECURITY_HEADERS } from "./access.js";
 import { callApi, type Services } from "./api.js";
@@ -44,7 +44,8 @@ export async function startConsole(bus: Bus, options: ConsoleOptions = {}): Prom
   if (options.keyPath !== undefined) readLockedKey(options.keyPath);
   const keyPath = options.keyPath ?? defaultKeyPath();
   const site: Site = {
-    token: nodeCrypto().randomBytes(24).toString("base64url"),
+    // The page names a Web Lock after it, and such a name must not start with a hyphen.
+    token: randomSecret(),
     assets: loadAssets(),
     services: { bus, keyPath, ceremonies: new Ceremonies(), registrations: new Registrations() },
   };

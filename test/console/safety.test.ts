@@ -76,7 +76,7 @@ test("prints its address on the first line, and hands it to the person's browser
     env: { BROWSER: browser, PATH: `${home}:${process.env.PATH}` },
   });
   await running.shows("\n");
-  expect(running.stdout).toMatch(/^http:\/\/localhost:\d+\/\?token=[\w-]{32}\n$/);
+  expect(running.stdout).toMatch(/^http:\/\/localhost:\d+\/\?token=[0-9a-f]{48}\n$/);
   await eventually(() => expect(readFileSync(opened, "utf8")).toBe(running.stdout));
 });
 
