@@ -29,7 +29,7 @@ export class Cluster {
       return cluster;
     } catch (error) {
       await cluster.stop();
-      if (tries === 1) throw error;
+      if (tries === 1 || !String(error).includes("No answer to")) throw error;
       return Cluster.start(folder, binary, tries - 1);
     }
   }
