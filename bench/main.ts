@@ -61,6 +61,7 @@ try {
       await bench.closeSites();
     }
     await server?.stop();
+    server = undefined;
   }
 } finally {
   await cleanUp();
