@@ -224,9 +224,9 @@ export function storeConformance(url: () => string | undefined) {
       const states = new Map();
       const send = (id, head?) => store.append(entry(id, { recipients: [agent] }), head);
       for (const [index, [act, pick]] of [["send", 0], ["send", 0], ["send", 0], ...steps].entries()) {
-        const fresh = `${agent}-${index}`;
-        if (act === "send") await send(fresh).then(() => states.set(fresh, "unread"));
-        else if (act === "lose") await Promise.all(names(3).map((name) => send(fresh + name, 0)));
+        const newId = `${agent}-${index}`;
+        if (act === "send") await send(newId).then(() => states.set(newId, "unread"));
+        else if (act === "lose") await Promise.all(names(3).map((name) => send(newId + name, 0)));
         else {
           const id = [...states.keys()][pick % states.size];
           await move(store, id, act, undefined, agent);
